@@ -1,0 +1,280 @@
+//! Starts the steps that are free to start, and takes in what the cloud answers to writes and polls.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use tokio::time::Instant;
+
+use super::retry::Retry;
+use super::schedule::{Lane, StepId};
+use super::{Event, Flight, Run};
+use crate::ledger::Record;
+use crate::plan::Task;
+use crate::{Action, Claim, Fault, FaultClass, Key, Named, Presence, Resource, State, Write};
+
+/// Batches under way for one action on one kind. There is no overall limit, so a kind that queues for its rate limit
+/// holds up no other.
+const LANE_WIDTH: usize = 16;
+
+/// The pause between polls: short at first, then an eighth of the wait so far.
+fn poll_interval(waited: Duration) -> Duration {
+    (waited / 8).clamp(Duration::from_millis(700), Duration::from_secs(10))
+}
+
+impl Run<'_> {
+    /// Plans again if need be, and sorts every step that has become free.
+    pub(super) fn advance(&mut self) {
+        loop {
+            if self.stale {
+                self.replan();
+            }
+            while self.schedule.delayed.first().is_some_and(|&(due, _)| due <= Instant::now()) {
+                self.schedule.ready.extend(self.schedule.delayed.pop_first().map(|(_, at)| at));
+            }
+            while let Some(at) = self.schedule.ready.pop() {
+                self.sort(at);
+            }
+            if !self.stale {
+                return;
+            }
+        }
+    }
+
+    fn sort(&mut self, at: usize) {
+        let (plan, now) = (&self.survey.plan, Instant::now());
+        let node = &plan.nodes[at];
+        if node.task == Task::Barrier {
+            return self.schedule.finish(at);
+        }
+        let id = StepId::of(plan, node);
+        if !self.survey.inventory.resources.contains_key(&id.key) || self.done.contains_key(&id) {
+            return self.schedule.finish(at);
+        }
+        match (node.task, self.retries.get(&id)) {
+            _ if self.flying.contains(&id) => {}
+            (Task::Follow, _) => {
+                self.note_gone(&id.key);
+                self.schedule.finish(at);
+            }
+            (_, Some(retry)) if retry.is_hopeless() => self.give_up(at, &id),
+            (Task::Write(_), Some(retry)) if retry.not_before > now => {
+                self.schedule.delayed.insert((retry.not_before, at));
+            }
+            (Task::Write(action), _) => self.schedule.queued.entry((action, id.key.kind)).or_default().push_back(at),
+            _ => {
+                if !self.waiting_since.contains_key(&id.key) {
+                    self.waiting_since.insert(id.key.clone(), now);
+                    let soon = now + poll_interval(Duration::ZERO);
+                    self.polls.entry(id.key.kind.clone()).and_modify(|poll| *poll = poll.map(|due| due.min(soon)));
+                }
+                self.schedule.awaited.entry(id.key.kind).or_default().insert(at);
+            }
+        }
+    }
+
+    fn give_up(&mut self, at: usize, id: &StepId) {
+        let Some(cause) = self.retries.remove(id).map(|retry| retry.cause()) else { return };
+        let purpose = Named::from(&self.survey.plan.graph[self.survey.plan.nodes[at].purpose]);
+        if let Task::Write(action @ (Action::Stop | Action::Mark)) = id.task {
+            // These only make the rest surer, and the proof does not rest on them.
+            self.tell(Event::Warning(format!("could not {action} {purpose} ({}); going on", cause.detail)));
+            self.done.insert(id.clone(), Instant::now());
+            return self.schedule.finish(at);
+        }
+        self.tell(Event::GaveUp { resource: purpose.clone(), why: cause.detail.clone() });
+        self.set_back(&purpose.key, cause);
+    }
+
+    pub(super) fn send_writes(&mut self) {
+        let (plan, provider) = (&self.survey.plan, self.provider);
+        let mut batches = Vec::new();
+        for (lane, queue) in &mut self.schedule.queued {
+            let (under_way, size) = (self.lanes.entry(lane.clone()).or_default(), provider.batch_size(lane.0, &lane.1));
+            while *under_way < LANE_WIDTH && !queue.is_empty() {
+                let nodes = queue.drain(..size.clamp(1, queue.len())).map(|at| &plan.nodes[at]);
+                batches.push((lane.clone(), nodes.filter_map(|node| plan.write(node)).collect::<Vec<_>>()));
+                *under_way += 1;
+            }
+        }
+        if batches.is_empty() {
+            return;
+        }
+        for write in batches.iter().flat_map(|(_, writes)| writes) {
+            self.flying.insert(step_of(write));
+            self.ledger.add(Record::Write {
+                action: write.action,
+                key: write.resource.key.clone(),
+                other: write.other.clone(),
+            });
+        }
+        self.flush_ledger();
+        for (lane, writes) in batches {
+            let sent = Instant::now();
+            self.flights.push(
+                async move { Flight::Wrote { lane, sent, results: provider.apply(&writes).await, writes } }.boxed(),
+            );
+        }
+    }
+
+    pub(super) fn wrote(
+        &mut self,
+        lane: &Lane,
+        sent: Instant,
+        writes: Vec<Write>,
+        results: Vec<Result<Presence, Fault>>,
+    ) -> Result<(), Fault> {
+        self.lanes.entry(lane.clone()).and_modify(|under_way| *under_way -= 1);
+        self.watch.changed();
+        let unanswered = std::iter::repeat_with(|| Err(Fault::new(FaultClass::Other, lane.0.to_string(), "no answer")));
+        let mut fatal = Ok(());
+        for (write, result) in writes.iter().zip(results.into_iter().chain(unanswered)) {
+            let id = step_of(write);
+            self.flying.remove(&id);
+            let error = result.as_ref().err().map(Fault::to_string);
+            self.ledger.add(Record::Result { action: write.action, key: id.key.clone(), error });
+            match result {
+                Ok(presence) => self.succeeded(write, id, presence),
+                Err(fault) if fault.class == FaultClass::Gone => self.succeeded(write, id, Presence::Gone),
+                Err(fault) if fault.class == FaultClass::Credentials => fatal = Err(fault),
+                Err(fault) => self.failed(write, id, fault, sent),
+            }
+        }
+        fatal
+    }
+
+    fn succeeded(&mut self, write: &Write, id: StepId, presence: Presence) {
+        let (action, resource) = (write.action, Named::from(&*write.resource));
+        if let Some(at) = self.schedule.started(&id) {
+            self.schedule.finish(at);
+        }
+        if write.resource.creates() {
+            self.watch.stirred();
+        }
+        match action {
+            Action::Delete if presence == Presence::Gone => return self.note_gone(&id.key),
+            Action::Delete => {
+                self.watch.wrote(&id.key, Presence::Going);
+                self.waiting_since.remove(&id.key);
+                self.change(&id.key, |resource| resource.state = State::Going);
+            }
+            _ => {
+                if action == Action::Untag {
+                    self.untagged.insert(resource.clone());
+                    self.change(&id.key, |it| it.claims.retain(|claim| !matches!(claim, Claim::Shared(_))));
+                }
+                self.done.insert(id, Instant::now());
+            }
+        }
+        self.tell(Event::Accepted { action, resource, other: write.other.clone() });
+    }
+
+    fn failed(&mut self, write: &Write, id: StepId, fault: Fault, sent: Instant) {
+        if fault.class == FaultClass::Protected && self.survey.memory.protected.insert(id.key.clone()) {
+            self.stale = true;
+        }
+        let in_use = fault.class == FaultClass::InUse;
+        let failures = self.note_failure(&id, fault.clone(), sent);
+        if failures == 1 {
+            self.waiting_since.insert(id.key.clone(), sent);
+            self.tell(Event::Refused { action: write.action, resource: Named::from(&*write.resource), fault });
+        } else if failures == 3 && in_use {
+            // The refusal names no culprit, so look for one.
+            self.watch.want_everything();
+        }
+        self.schedule.ready.extend(self.schedule.started(&id));
+    }
+
+    /// Returns how often the step has failed.
+    pub(super) fn note_failure(&mut self, id: &StepId, fault: Fault, sent: Instant) -> u32 {
+        let retry = Retry::after(self.retries.remove(id), fault, sent);
+        self.retries.entry(id.clone()).insert_entry(retry).get().failures
+    }
+
+    /// A write was accepted and has not taken effect. Reads lag, so it is sent again, with backoff.
+    pub(super) fn note_undone(&mut self, id: &StepId) {
+        let fault = Fault::new(FaultClass::InUse, "listing", "the call was accepted, but nothing has changed");
+        self.note_failure(id, fault, Instant::now());
+    }
+
+    fn change(&mut self, key: &Key, change: impl FnOnce(&mut Resource)) {
+        if let Some(resource) = self.survey.inventory.resources.get_mut(key) {
+            change(Arc::make_mut(resource));
+        }
+    }
+
+    pub(super) fn note_gone(&mut self, key: &Key) {
+        self.watch.wrote(key, Presence::Gone);
+        self.waiting_since.remove(key);
+        self.schedule.stop_awaiting(key);
+        if let Some(resource) = self.survey.inventory.resources.remove(key) {
+            self.count_gone(&resource);
+        }
+    }
+
+    pub(super) fn count_gone(&mut self, resource: &Resource) {
+        if self.deleted.insert(resource.key.clone(), resource.into()).is_none() {
+            self.tell(Event::Gone(resource.into()));
+        }
+    }
+
+    /// Polls each kind that is due, and returns when the next one is.
+    pub(super) fn send_polls(&mut self) -> Option<Instant> {
+        let (plan, provider, now) = (&self.survey.plan, self.provider, Instant::now());
+        for (kind, awaited) in &self.schedule.awaited {
+            let poll = self.polls.entry(kind.clone()).or_insert(Some(now + poll_interval(Duration::ZERO)));
+            if poll.take_if(|due| *due <= now).is_some() {
+                let resources: Vec<_> =
+                    awaited.iter().map(|&at| plan.graph.resources[plan.nodes[at].subject].clone()).collect();
+                let kind = kind.clone();
+                let poll = async move {
+                    Flight::Polled { kind, sent: now, result: provider.refresh(&resources).await, resources }
+                };
+                self.flights.push(poll.boxed());
+            }
+        }
+        self.schedule.awaited.keys().filter_map(|kind| *self.polls.get(kind)?).min()
+    }
+
+    pub(super) fn polled(
+        &mut self,
+        kind: &Arc<str>,
+        sent: Instant,
+        resources: &[Arc<Resource>],
+        result: Result<Vec<Presence>, Fault>,
+    ) -> Result<(), Fault> {
+        for (at, resource) in resources.iter().enumerate() {
+            let (key, wait) = (&resource.key, StepId::new(Task::Await, &resource.key));
+            let going = self.survey.inventory.resources.get(key).is_some_and(|it| it.state == State::Going);
+            match result.as_ref().map(|presences| presences.get(at)) {
+                Err(fault) if fault.class == FaultClass::Credentials => return Err(fault.clone()),
+                Err(fault) => {
+                    self.note_failure(&wait, fault.clone(), sent);
+                    self.schedule.ready.extend(self.schedule.started(&wait));
+                    continue;
+                }
+                Ok(Some(Presence::Gone)) => self.note_gone(key),
+                Ok(Some(Presence::Live)) if going && self.watch.deleted_before(key, sent) => {
+                    self.watch.wrote(key, Presence::Live);
+                    self.change(key, |resource| resource.state = State::Live);
+                    self.note_undone(&StepId::new(Task::Write(Action::Delete), key));
+                    self.stale = true;
+                }
+                Ok(_) => {}
+            }
+            self.retries.remove(&wait);
+        }
+        let awaited = self.schedule.awaited.get(kind).into_iter().flatten();
+        let since = awaited
+            .filter_map(|&at| self.waiting_since.get(&self.survey.plan.graph[self.survey.plan.nodes[at].subject].key));
+        match since.max() {
+            Some(youngest) => self.polls.insert(kind.clone(), Some(Instant::now() + poll_interval(youngest.elapsed()))),
+            None => self.polls.remove(kind),
+        };
+        Ok(())
+    }
+}
+
+fn step_of(write: &Write) -> StepId {
+    StepId { task: Task::Write(write.action), key: write.resource.key.clone(), other: write.other.clone() }
+}

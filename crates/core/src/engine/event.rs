@@ -1,0 +1,96 @@
+//! What a running `destroy` tells its caller.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::{Action, Fault, Gap, Key, Named};
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// The cloud has accepted a write. A deletion that is over at once is only told as [`Event::Gone`].
+    #[non_exhaustive]
+    Accepted {
+        action: Action,
+        resource: Named,
+        other: Option<Key>,
+    },
+    Gone(Named),
+    /// Something of the cluster's that the first listing did not have.
+    Appeared(Named),
+    /// The first failure of a write.
+    #[non_exhaustive]
+    Refused {
+        action: Action,
+        resource: Named,
+        fault: Fault,
+    },
+    #[non_exhaustive]
+    GaveUp {
+        resource: Named,
+        why: String,
+    },
+    Gap(Gap),
+    Warning(String),
+    /// Sent about once a second.
+    #[non_exhaustive]
+    Status {
+        gone: usize,
+        left: usize,
+        waits: Vec<Wait>,
+        /// All is gone, and the proof needs this much more quiet.
+        quiet: Option<Duration>,
+    },
+}
+
+/// Resources of one kind that the run is waiting for.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Wait {
+    pub kind: Arc<str>,
+    pub count: usize,
+    /// The one that has been waited for longest.
+    pub oldest: Key,
+    pub waited: Duration,
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let more = if self.count > 1 { format!(" and {} more", self.count - 1) } else { String::new() };
+        write!(f, "{}{more}, for {} s", self.oldest, self.waited.as_secs())
+    }
+}
+
+/// One plain line.
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Accepted { action, resource, other } => {
+                let done = match action {
+                    Action::Stop => "stopped",
+                    Action::Mark => "marked",
+                    Action::Unlink => "unlinked",
+                    Action::Unprotect => "unprotected",
+                    Action::Delete => "deleting",
+                    Action::Untag => "untagged",
+                };
+                write!(f, "{done} {resource}")?;
+                other.as_ref().map_or(Ok(()), |other| write!(f, " from {other}"))
+            }
+            Self::Gone(resource) => write!(f, "gone {resource}"),
+            Self::Appeared(resource) => write!(f, "appeared {resource}"),
+            Self::Refused { action, resource, fault } => write!(f, "refused to {action} {resource}: {fault}"),
+            Self::GaveUp { resource, why } => write!(f, "gave up on {resource}: {why}"),
+            Self::Gap(gap) => write!(f, "cannot list: {}: {}", gap.call, gap.error),
+            Self::Warning(text) => write!(f, "warning: {text}"),
+            Self::Status { gone, quiet: Some(quiet), .. } => {
+                write!(f, "{gone} gone; watching for {} s more that nothing comes back", quiet.as_secs() + 1)
+            }
+            Self::Status { gone, left, waits, .. } => {
+                write!(f, "{gone} gone, {left} left")?;
+                waits.iter().try_for_each(|wait| write!(f, "; waiting for {wait}"))
+            }
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Puts a root blocker into words: whose it is, whether waiting helps, and the safest way to clear it.
+
+use serde::Serialize;
+
+use crate::plan::{Plan, Relation, Root};
+use crate::{Advice, Claim, Link, Named, Observe, Reason, Resource, Trait, Verdict, shell_command};
+
+/// Something that stays on its own account, and that is left over or holds what is.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Blocker {
+    #[serde(flatten)]
+    pub resource: Named,
+    pub reason: Reason,
+    pub explanation: String,
+    pub whose: String,
+    pub waiting_helps: bool,
+    /// From the outermost resource that it holds, inwards. Empty if it holds nothing.
+    pub chain: Vec<Hop>,
+    /// The safest comes first.
+    pub fixes: Vec<Fix>,
+}
+
+/// One held resource on the way to a root blocker.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Hop {
+    #[serde(flatten)]
+    pub resource: Named,
+    /// How it stands to the next hop, or to the root: "is used by".
+    pub relation: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Fix {
+    pub what: String,
+    /// Quoted for a POSIX shell.
+    pub command: Option<String>,
+}
+
+pub(crate) struct Explainer<'a> {
+    pub plan: &'a Plan,
+    pub provider: &'a dyn Observe,
+    /// The words of a `destroy` with this run's target and flags.
+    pub rerun: Vec<String>,
+}
+
+impl Explainer<'_> {
+    pub fn blocker(&self, root: &Root) -> Blocker {
+        let graph = &self.plan.graph;
+        let hop =
+            |&(at, relation): &(usize, Relation)| Hop { resource: (&graph[at]).into(), relation: words(relation) };
+        Blocker {
+            resource: (&graph[root.at]).into(),
+            reason: root.cause.reason,
+            explanation: explanation(root),
+            whose: self.whose(root.at),
+            waiting_helps: root.waiting_helps(),
+            chain: root.chain.iter().map(hop).collect(),
+            fixes: self.fixes(root),
+        }
+    }
+
+    fn whose(&self, at: usize) -> String {
+        let resource = &self.plan.graph[at];
+        let cluster = resource.claims.iter().find_map(|claim| match claim {
+            Claim::OtherOwned(cluster) => Some(format!("cluster {cluster}")),
+            _ => None,
+        });
+        let known = match self.plan.verdict(at) {
+            Verdict::Ours => Some("this cluster".into()),
+            Verdict::Kept if resource.is_marked() => Some("this cluster".into()),
+            _ => cluster.or_else(|| resource.owner.clone()).or_else(|| owner_tag(resource)),
+        };
+        known.unwrap_or_else(|| "unknown: no tag names an owner".into())
+    }
+
+    fn again(&self, what: &str, flags: &[&str]) -> Fix {
+        let words: Vec<&str> = self.rerun.iter().map(String::as_str).chain(flags.iter().copied()).collect();
+        Fix { what: what.into(), command: Some(shell_command(&words)) }
+    }
+
+    fn fixes(&self, root: &Root) -> Vec<Fix> {
+        let (graph, detail) = (&self.plan.graph, &root.cause.detail);
+        let (resource, id) = (&graph[root.at], graph[root.at].id());
+        let advised = |what: &str, advice| Fix {
+            what: what.into(),
+            command: self.provider.advise(advice, resource).map(|words| shell_command(&words)),
+        };
+        let inspect = |what: &str| advised(what, Advice::Inspect);
+        let keep = || self.again("or leave it on purpose", &["--keep", id]);
+        match root.cause.reason {
+            Reason::Tenant => vec![inspect("have its owner move or delete it, then run again; to see it")],
+            Reason::ForeignUse => {
+                let held = root.chain.iter().rev().find(|&&(at, _)| self.plan.verdict(at) == Verdict::Ours);
+                let leave = held.map(|&(at, _)| self.again("or leave what it needs", &["--keep", graph[at].id()]));
+                [inspect("have its owner release it, then run again; to see it")].into_iter().chain(leave).collect()
+            }
+            Reason::ForeignReference => {
+                let each = root
+                    .names
+                    .iter()
+                    .map(|&to| advised("have its owner remove the reference", Advice::Unlink(&graph[to].key)));
+                each.chain([self.again("or let decom remove that reference and nothing else", &["--unlink-foreign"])])
+                    .collect()
+            }
+            Reason::UsedByOtherCluster => {
+                vec![inspect(&format!(
+                    "destroy cluster {detail} first, or remove its tag if it is gone; to see the tags"
+                ))]
+            }
+            Reason::Suspect => {
+                let otherwise = if resource.is(Trait::Workload) && !root.chain.is_empty() {
+                    inspect("if it is not the cluster's, have its owner move it, then run again; to see it")
+                } else {
+                    self.again("if it is not the cluster's", &["--keep", id])
+                };
+                vec![otherwise, self.again("if it is the cluster's", &["--adopt", id])]
+            }
+            Reason::Kept => vec![inspect("move it, or stop keeping it, then run again; to see it")],
+            Reason::Protected => {
+                vec![self.again(
+                    "if it should go, lift the protection of all that is the cluster's",
+                    &["--override-protection"],
+                )]
+            }
+            Reason::DataUndecided => vec![
+                self.again("keep the data", &["--data", "keep"]),
+                self.again("or delete it for good", &["--data", "delete"]),
+            ],
+            Reason::OwnIdentity => vec![self.again("run again with credentials that are not the cluster's", &[])],
+            Reason::NameNotUnique => {
+                vec![self.again("if no other region has a cluster that needs it", &["--only-here"])]
+            }
+            Reason::NotInPlan => vec![self.again("review a new plan, which this shows before it asks", &[])],
+            Reason::UnknownKind => vec![inspect("delete it with its own service's tools, then run again"), keep()],
+            Reason::Gap => vec![self.again(&format!("make {detail} work, then run again"), &[])],
+            Reason::Denied => vec![self.again(&format!("allow {detail}, then run again"), &[])],
+            Reason::Failing | Reason::InUse => vec![inspect("look at it, clear the cause, then run again"), keep()],
+            Reason::ComesBack => vec![inspect("find out what makes it and stop that, then run again; to see it")],
+            Reason::Deleting | Reason::Overdue => {
+                let owner = resource.linked(Link::GoesWith).next().map(|owner| format!(" (it lingers behind {owner})"));
+                vec![self.again(&format!("wait{}, then run again", owner.unwrap_or_default()), &[])]
+            }
+        }
+    }
+}
+
+fn explanation(root: &Root) -> String {
+    let detail = &root.cause.detail;
+    match root.cause.reason {
+        Reason::Tenant => "it is not the cluster's and lives in its network, so the network stays".into(),
+        Reason::ForeignUse => "it is not the cluster's, and needs something that is".into(),
+        Reason::ForeignReference => "it is not the cluster's, and refers to something that is".into(),
+        Reason::UsedByOtherCluster => format!("cluster {detail} has marked it shared"),
+        Reason::Suspect => format!("it may be the cluster's, but there is no proof: {detail}"),
+        Reason::Kept => format!("it is kept ({detail}), and needs something of the cluster's"),
+        Reason::Protected => "its deletion protection is on".into(),
+        Reason::DataUndecided => "it holds workload data, and --data was not given".into(),
+        Reason::OwnIdentity => "this run's own credentials depend on it".into(),
+        Reason::NameNotUnique => format!("it is account-wide, and {detail}"),
+        Reason::NotInPlan => format!("the reviewed plan does not cover it: {detail}"),
+        Reason::UnknownKind => "it carries the cluster's mark, but decom cannot delete this kind".into(),
+        Reason::Gap => format!("it is safe to touch only once {detail} answers"),
+        Reason::Denied => format!("permission is denied for {detail}"),
+        Reason::Failing => format!("a call keeps failing: {detail}"),
+        Reason::InUse => format!("the cloud says that it is in use, and no holder is in sight: {detail}"),
+        Reason::ComesBack => "something that still runs keeps making resources for the cluster".into(),
+        Reason::Deleting => "the cloud is deleting it".into(),
+        Reason::Overdue => format!("its deletion is overdue: still there after {detail}"),
+    }
+}
+
+fn words(relation: Relation) -> &'static str {
+    match relation {
+        Relation::UsedBy => "is needed by",
+        Relation::NamedBy => "is named by",
+        Relation::BelongsTo => "belongs to",
+        Relation::Contains => "contains",
+        Relation::Serves => "serves",
+        Relation::HasTenant => "is kept for",
+    }
+}
+
+/// The tag by which people most likely name an owner.
+fn owner_tag(resource: &Resource) -> Option<String> {
+    let wanted = ["team", "owner", "contact", "created-by", "createdby", "project", "application", "app", "service"];
+    let tag = |wanted: &&str| resource.tags.iter().find(|(key, _)| key.eq_ignore_ascii_case(wanted));
+    wanted.iter().find_map(tag).map(|(key, value)| format!("{} {value}", key.to_lowercase()))
+}

@@ -1,0 +1,71 @@
+//! One look at an account: what was seen, and what could not be.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::{Fault, FaultClass, Key, Resource, Trait};
+
+/// A listing that failed, was denied or was cut short. It is never taken for an empty list.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Gap {
+    /// The kinds of which something may be unseen.
+    pub kinds: Vec<String>,
+    /// The one resource that could not be read, if the rest could. `--keep` on it closes the gap.
+    pub subject: Option<Key>,
+    /// The call, as the provider's permissions name it.
+    pub call: String,
+    pub denied: bool,
+    pub error: String,
+    /// What the unseen resources might be. Steps that rest on there being none are held.
+    #[serde(skip)]
+    pub hides: Vec<Trait>,
+}
+
+impl Gap {
+    pub fn new(kinds: &[&str], fault: &Fault) -> Self {
+        Self {
+            kinds: kinds.iter().map(ToString::to_string).collect(),
+            subject: None,
+            call: fault.call.clone(),
+            denied: fault.class == FaultClass::Denied,
+            error: fault.message.clone(),
+            hides: Vec::new(),
+        }
+    }
+
+    pub(crate) fn covers(&self, key: &Key) -> bool {
+        self.subject.as_ref().map_or_else(|| self.covers_kind(&key.kind), |subject| subject == key)
+    }
+
+    pub(crate) fn covers_kind(&self, kind: &str) -> bool {
+        self.subject.is_none() && self.kinds.iter().any(|covered| covered == kind)
+    }
+}
+
+/// Everything in sight, other people's resources included: they are what blocks, and what must not be harmed.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Inventory {
+    pub resources: BTreeMap<Key, Arc<Resource>>,
+    pub gaps: Vec<Gap>,
+    /// Why a cluster of the same name in another region is not ruled out.
+    pub namesake: Option<String>,
+}
+
+impl Inventory {
+    pub fn add(&mut self, resource: Resource) {
+        self.resources.insert(resource.key.clone(), Arc::new(resource));
+    }
+
+    /// Whether the listing shows that `key` does not exist.
+    pub(crate) fn lacks(&self, key: &Key) -> bool {
+        !self.resources.contains_key(key) && !self.gaps.iter().any(|gap| gap.covers(key))
+    }
+
+    pub(crate) fn gap_hiding(&self, hidden: Trait) -> Option<&Gap> {
+        self.gaps.iter().find(|gap| gap.hides.contains(&hidden))
+    }
+}

@@ -1,0 +1,40 @@
+//! The provider-neutral heart of decom: whose a resource is, what goes in which order, and the loop that does it.
+//!
+//! A provider describes what it sees as [`Resource`]s and carries out single [`Action`]s. [`Survey`] looks once and
+//! plans, without any way to write. [`destroy`] takes a survey and works until the proof holds or nothing more can go.
+//! Both end in a [`Report`].
+
+mod engine;
+mod explain;
+mod fault;
+mod input;
+mod inventory;
+mod ledger;
+mod memory;
+mod metadata;
+mod model;
+mod pacer;
+mod plan;
+mod policy;
+mod provider;
+mod report;
+mod saved;
+mod survey;
+mod text;
+
+pub use engine::{Event, Timing, Wait, destroy};
+pub use explain::{Blocker, Fix, Hop};
+pub use fault::{Error, Fault, FaultClass, UsageError};
+pub use input::{InputError, read_text};
+pub use inventory::{Gap, Inventory};
+pub use ledger::Ledger;
+pub use metadata::Metadata;
+pub use model::{Claim, Key, Link, Resource, State, Trait};
+pub use pacer::{Pacer, Rate};
+pub use plan::{Reason, Verdict};
+pub use policy::{DataChoice, Keep, Policy, Target};
+pub use provider::{Access, Action, Advice, Identity, Observe, Presence, Provider, Scope, Write};
+pub use report::{Entry, Fate, Named, Outcome, Report, Step};
+pub use saved::SavedPlan;
+pub use survey::Survey;
+pub use text::{printable, shell_command};

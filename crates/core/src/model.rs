@@ -1,0 +1,231 @@
+//! What a provider says about one resource: facts only. Verdicts are the planner's.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// Names one resource within an account and region.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Key {
+    pub kind: Arc<str>,
+    pub id: Arc<str>,
+}
+
+impl Key {
+    pub fn new(kind: &str, id: &str) -> Self {
+        Self { kind: kind.into(), id: id.into() }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.id)
+    }
+}
+
+/// What a resource's own marks and name say, read against the target cluster. The text is shown as evidence.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Claim {
+    /// It must stay whatever else it carries: a backup, or infrastructure that serves every cluster.
+    Keep(String),
+    /// Our `shared` mark, by its tag key.
+    Shared(String),
+    /// Our `owned` mark.
+    Owned(String),
+    /// Our `owned` mark from whoever made the network, which outranks our `shared` mark.
+    OwnedByMaker(String),
+    /// A mark of ours that is too weak for this kind.
+    Weak(String),
+    /// The named cluster owns it.
+    OtherOwned(String),
+    /// The named cluster has marked it `shared`.
+    UsedBy(String),
+    /// It hangs on something of ours but shows signs of another owner, so it follows nobody.
+    Stranger(String),
+    /// It has the installer's name in full.
+    Named(String),
+    /// It looks like ours, without proof.
+    Lookalike(String),
+}
+
+/// How the resource that carries the link stands to the one it names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Link {
+    /// The other cannot be deleted until this one is gone.
+    Uses,
+    /// As [`Link::Uses`], for a security group. A loose interface is judged by its groups.
+    InGroup,
+    /// The cloud would let the other go, but this one would break.
+    ReliesOn,
+    /// A reference that pins the other, and that [`crate::Action::Unlink`] can remove.
+    Refers,
+    /// A part that is deleted by a call of its own.
+    PartOf,
+    /// A part that goes with the other and cannot be saved from it.
+    GoesWith,
+    /// A part that goes with the other unless [`crate::Action::Unlink`] spares it first.
+    DiesWith,
+    /// The other replaces this one while it runs, and takes it along when deleted.
+    MemberOf,
+    /// This one means nothing without the other, and stays while the other does.
+    Serves,
+    /// The other is evidence for this one, so it goes later. Neither keeps the other.
+    Mirrors,
+}
+
+/// What the planner must know about a resource beyond its links.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Trait {
+    /// A whole network, which others name in [`Resource::networks`].
+    Network,
+    /// Ours when it is unmarked in a network of ours.
+    Plumbing,
+    /// Stays while its network has a tenant.
+    ServesTenants,
+    /// Makes its owner a tenant of the network.
+    Interface,
+    /// An interface that no service manages and that outlives what it is attached to.
+    Loose,
+    /// A part that outlives its owner for a while, and is waited for.
+    Lingers,
+    /// Suspect when it is unmarked in a network of ours.
+    Workload,
+    /// A machine. It may run controllers, and its protection may show only in a refusal.
+    Node,
+    /// Deleted before all else.
+    ControlPlane,
+    /// Makes other resources until [`crate::Action::Stop`] halts it.
+    Stoppable,
+    /// Could come back unmarked, so it goes only when every creator is dead.
+    AfterCreators,
+    /// Holds workload data.
+    Data,
+    /// A person has switched on its protection.
+    Protected,
+    /// The cluster's own tooling has switched on its protection, which is simply lifted.
+    Latched,
+    /// Shared by all regions, so a namesake elsewhere could own it.
+    AccountWide,
+    /// The identity that this run depends on.
+    Caller,
+    /// Gets our mark before the evidence for it is deleted.
+    Markable,
+    /// Of a kind that the provider cannot delete.
+    Unsupported,
+}
+
+/// Whether the cloud is already deleting it. What is dead is not listed at all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum State {
+    Live,
+    Going,
+}
+
+/// One resource, whoever owns it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resource {
+    pub key: Key,
+    pub name: Option<String>,
+    /// Other unique spellings of the id, such as an ARN, for `--keep` and `--adopt`.
+    pub aliases: Vec<String>,
+    pub tags: BTreeMap<String, String>,
+    pub claims: Vec<Claim>,
+    pub links: Vec<(Link, Key)>,
+    pub traits: BTreeSet<Trait>,
+    pub state: State,
+    /// Tells it from a later resource with the same id: a creation time, or a record's value.
+    pub stamp: Option<String>,
+    /// The networks that it is in. A network is in itself.
+    pub networks: Vec<Key>,
+    /// The public addresses and host names that it answers on.
+    pub addresses: Vec<String>,
+    /// The addresses and host names that it leads to.
+    pub points_at: Vec<String>,
+    /// Who runs it, where a service does: "Lambda function resize".
+    pub owner: Option<String>,
+    /// What to tell the user if it is left alone although something of ours touches it.
+    pub remark: Option<String>,
+    /// Whatever else the provider needs to act on it. Never shown or stored.
+    pub details: BTreeMap<&'static str, String>,
+}
+
+impl Resource {
+    pub fn new(kind: &str, id: &str) -> Self {
+        Self {
+            key: Key::new(kind, id),
+            name: None,
+            aliases: Vec::new(),
+            tags: BTreeMap::new(),
+            claims: Vec::new(),
+            links: Vec::new(),
+            traits: BTreeSet::new(),
+            state: State::Live,
+            stamp: None,
+            networks: Vec::new(),
+            addresses: Vec::new(),
+            points_at: Vec::new(),
+            owner: None,
+            remark: None,
+            details: BTreeMap::new(),
+        }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.key.id
+    }
+
+    pub fn is(&self, wanted: Trait) -> bool {
+        self.traits.contains(&wanted)
+    }
+
+    /// The named detail, or an empty string.
+    pub fn detail(&self, name: &str) -> &str {
+        self.details.get(name).map_or("", String::as_str)
+    }
+
+    /// Adds a link, once.
+    pub fn link(&mut self, link: Link, to: Key) {
+        let link = (link, to);
+        if link.1 != self.key && !self.links.contains(&link) {
+            self.links.push(link);
+        }
+    }
+
+    /// The resources that it names through `wanted`.
+    pub fn linked(&self, wanted: Link) -> impl Iterator<Item = &Key> {
+        self.links.iter().filter(move |(link, _)| *link == wanted).map(|(_, key)| key)
+    }
+
+    /// Whether it carries a mark that makes it ours, taken by itself.
+    pub fn is_marked(&self) -> bool {
+        self.claims.iter().any(|claim| matches!(claim, Claim::Owned(_) | Claim::OwnedByMaker(_)))
+    }
+
+    /// Whether `text` is its id, `kind:id`, or an alias.
+    pub(crate) fn has_id(&self, text: &str) -> bool {
+        self.id() == text
+            || text.split_once(':') == Some((&self.key.kind, self.id()))
+            || self.aliases.iter().any(|alias| alias == text)
+    }
+
+    pub(crate) fn has_name(&self, text: &str) -> bool {
+        self.name.as_deref() == Some(text.trim_end_matches('.'))
+    }
+
+    /// Whether it can make new resources for as long as it lives.
+    pub(crate) fn creates(&self) -> bool {
+        self.is(Trait::Node) || self.is(Trait::ControlPlane) || self.is(Trait::Stoppable)
+    }
+
+    pub(crate) fn used_by(&self) -> Option<&str> {
+        self.claims.iter().find_map(|claim| if let Claim::UsedBy(name) = claim { Some(name.as_str()) } else { None })
+    }
+}

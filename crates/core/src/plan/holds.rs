@@ -1,0 +1,260 @@
+//! Works out which of our resources cannot go, and what holds each of them.
+//!
+//! Whatever stays holds what it needs, and so on. Every edge is recorded, also to what is held already, so that an
+//! explanation can name all the roots and not just the first.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Basis, Facts, Graph, Judgement, Reason, Verdict};
+use crate::memory::Cause;
+use crate::{Link, State, Trait};
+
+/// How a held resource stands to its holder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Relation {
+    UsedBy,
+    NamedBy,
+    BelongsTo,
+    Contains,
+    Serves,
+    HasTenant,
+}
+
+pub(crate) struct Holds {
+    /// Ours, or carrying our `shared` tag, and staying as it is.
+    pub held: Vec<bool>,
+    /// Why it is held on its own account.
+    pub causes: Vec<Option<Cause>>,
+    /// What each resource holds.
+    pub edges: Vec<Vec<(usize, Relation)>>,
+    /// For each tenant, the networks that it keeps.
+    pub tenancies: HashMap<usize, Vec<usize>>,
+    /// For each network, what of ours a tenant would keep.
+    pub serving: HashMap<usize, Vec<usize>>,
+    /// Held only by a part or member, so that its other parts or members still go.
+    pub emptied: HashSet<usize>,
+}
+
+impl Holds {
+    pub(super) fn new(graph: &Graph, judgements: &[Judgement], facts: Facts<'_>) -> Self {
+        let count = graph.resources.len();
+        let mut holds = Self {
+            held: vec![false; count],
+            causes: vec![None; count],
+            edges: vec![Vec::new(); count],
+            tenancies: HashMap::new(),
+            serving: HashMap::new(),
+            emptied: HashSet::new(),
+        };
+        let mut pending = Vec::new();
+        for at in graph.indices() {
+            let verdict = judgements[at].verdict;
+            if verdict == Verdict::Ours && serves_tenants(graph, judgements, at) {
+                graph.networks(at).for_each(|network| holds.serving.entry(network).or_default().push(at));
+            }
+            if matches!(verdict, Verdict::Ours | Verdict::Shared) {
+                holds.causes[at] = own_cause(graph, judgements, facts, at);
+                holds.held[at] = holds.causes[at].is_some();
+            }
+            if verdict != Verdict::Ours || holds.held[at] {
+                pending.push(at);
+            }
+        }
+        let mut spread =
+            Spread { graph, judgements, facts, holds, pending, owners: Vec::new(), tenanted: HashSet::new() };
+        spread.run();
+        spread.hold_shared_tags();
+        spread.holds
+    }
+}
+
+pub(super) fn serves_tenants(graph: &Graph, judgements: &[Judgement], at: usize) -> bool {
+    graph[at].is(Trait::ServesTenants) || graph[at].is(Trait::Network) || judgements[at].basis == Basis::Plumbing
+}
+
+pub(super) fn is_protected(graph: &Graph, facts: Facts<'_>, at: usize) -> bool {
+    graph[at].is(Trait::Protected) || facts.memory.protected.contains(&graph[at].key)
+}
+
+fn own_cause(graph: &Graph, judgements: &[Judgement], facts: Facts<'_>, at: usize) -> Option<Cause> {
+    let (resource, judgement) = (&graph[at], &judgements[at]);
+    let Facts { policy, inventory, memory, .. } = facts;
+    let cause = |reason, detail: &str| Some(Cause::new(reason, detail));
+    if let Some(setback) = memory.setbacks.get(&resource.key) {
+        return Some(setback.clone());
+    }
+    if resource.state == State::Going {
+        return None;
+    }
+    let on_name_alone = judgement.via.is_none() && judgement.basis != Basis::Adopted;
+    if let Some(namesake) = inventory.namesake.as_deref().filter(|_| !policy.only_here && !facts.target.unique)
+        && resource.is(Trait::AccountWide)
+        && on_name_alone
+        && graph.networks(at).next().is_none()
+    {
+        return cause(Reason::NameNotUnique, namesake);
+    }
+    if let Some(why) = memory.binding.as_ref().and_then(|binding| binding.forbids(resource, judgement.verdict)) {
+        return cause(Reason::NotInPlan, why);
+    }
+    if resource.is(Trait::Unsupported) {
+        return cause(Reason::UnknownKind, "");
+    }
+    if judgement.verdict == Verdict::Shared {
+        return inventory.gap_hiding(Trait::Workload).and_then(|gap| cause(Reason::Gap, &gap.call));
+    }
+    if resource.is(Trait::Caller) {
+        return cause(Reason::OwnIdentity, "");
+    }
+    if let Some(cluster) = resource.used_by() {
+        return cause(Reason::UsedByOtherCluster, cluster);
+    }
+    if resource.is(Trait::Data) && policy.data.is_none() {
+        return cause(Reason::DataUndecided, "");
+    }
+    if is_protected(graph, facts, at) && !policy.override_protection {
+        return cause(Reason::Protected, "");
+    }
+    let unread = inventory.gaps.iter().find(|gap| gap.subject.as_ref() == Some(&resource.key));
+    let blind = inventory.gap_hiding(Trait::Interface).filter(|_| serves_tenants(graph, judgements, at));
+    unread.or(blind).and_then(|gap| cause(Reason::Gap, &gap.call))
+}
+
+struct Spread<'a> {
+    graph: &'a Graph,
+    judgements: &'a [Judgement],
+    facts: Facts<'a>,
+    holds: Holds,
+    /// What stays, and has not yet been asked what it holds.
+    pending: Vec<usize>,
+    /// Owners of a part or member that stays. They are held last, when it is known whether anything else holds them.
+    owners: Vec<usize>,
+    tenanted: HashSet<usize>,
+}
+
+impl Spread<'_> {
+    fn run(&mut self) {
+        loop {
+            while let Some(at) = self.pending.pop() {
+                self.hold_needs(at);
+                self.hold_dependents(at);
+                self.hold_network(at);
+            }
+            let Some(owner) = self.owners.pop() else { return };
+            if self.stay(owner) {
+                self.holds.emptied.insert(owner);
+            }
+        }
+    }
+
+    fn is_ours(&self, at: usize) -> bool {
+        self.judgements[at].verdict == Verdict::Ours
+    }
+
+    /// What the cloud is already deleting cannot be held.
+    fn can_stay(&self, at: usize) -> bool {
+        self.is_ours(at) && (self.graph[at].state == State::Live || self.holds.held[at])
+    }
+
+    fn stay(&mut self, at: usize) -> bool {
+        let newly = self.can_stay(at) && !self.holds.held[at];
+        if newly {
+            self.holds.held[at] = true;
+            self.pending.push(at);
+        }
+        newly
+    }
+
+    fn hold(&mut self, holder: usize, held: usize, relation: Relation) {
+        if self.can_stay(held) {
+            self.holds.edges[holder].push((held, relation));
+            self.stay(held);
+        }
+    }
+
+    fn hold_needs(&mut self, at: usize) {
+        for &(link, to) in self.graph.links_from(at) {
+            match link {
+                Link::Uses | Link::InGroup | Link::ReliesOn => self.hold(at, to, Relation::UsedBy),
+                Link::Refers if !self.may_unlink(at, to) => self.hold(at, to, Relation::NamedBy),
+                Link::GoesWith => self.hold(at, to, Relation::Contains),
+                Link::PartOf | Link::MemberOf if self.can_stay(to) && !self.graph.outlives(at, to) => {
+                    self.holds.edges[at].push((to, Relation::Contains));
+                    self.owners.push(to);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn may_unlink(&self, from: usize, to: usize) -> bool {
+        let (resource, binding) = (&self.graph[from], self.facts.memory.binding.as_ref());
+        self.facts.policy.unlink_foreign
+            && !self.is_ours(from)
+            && !self.judgements[from].keep
+            && !resource.is(Trait::Caller)
+            && binding.is_none_or(|binding| binding.unlinks(&resource.key, &self.graph[to].key))
+    }
+
+    fn hold_dependents(&mut self, at: usize) {
+        let whole = !self.holds.emptied.contains(&at);
+        for &(link, from) in self.graph.links_to(at) {
+            match link {
+                Link::GoesWith | Link::DiesWith => self.hold(at, from, Relation::BelongsTo),
+                // Our records leave someone else's zone, but our node stays in someone else's group, which would replace it.
+                Link::PartOf if whole && self.is_ours(at) => self.hold(at, from, Relation::BelongsTo),
+                Link::MemberOf if whole => self.hold(at, from, Relation::BelongsTo),
+                Link::Serves if self.judgements[at].verdict != Verdict::Foreign => {
+                    self.hold(at, from, Relation::Serves)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn hold_network(&mut self, at: usize) {
+        let (graph, resource) = (self.graph, &self.graph[at]);
+        // A NAT gateway that merely could not be deleted is no reason to keep the rest.
+        let plumbing =
+            self.is_ours(at) && graph.targets(at, &[Link::GoesWith]).any(|to| graph[to].is(Trait::ServesTenants));
+        let occupies = (resource.is(Trait::Interface) || resource.is(Trait::Node)) && !plumbing;
+        let borrowed = resource.used_by().is_some() && serves_tenants(graph, self.judgements, at);
+        if !occupies && !borrowed {
+            return;
+        }
+        let concerns_us = |at: usize| matches!(self.judgements[at].verdict, Verdict::Ours | Verdict::Kept);
+        let in_our_subnet =
+            graph.targets(at, &[Link::Uses]).any(|to| concerns_us(to) && graph[to].is(Trait::ServesTenants));
+        let networks: Vec<usize> = graph
+            .networks(at)
+            .filter(|&network| concerns_us(network) || in_our_subnet || (borrowed && concerns_us(at)))
+            .filter(|network| self.holds.serving.contains_key(network))
+            .collect();
+        for &network in &networks {
+            if self.tenanted.insert(network) {
+                for serving in self.holds.serving[&network].clone() {
+                    self.stay(serving);
+                }
+            }
+        }
+        if !networks.is_empty() {
+            self.holds.tenancies.insert(at, networks);
+        }
+    }
+
+    /// A part of the cluster that still runs finds its subnets by our `shared` tag.
+    fn hold_shared_tags(&mut self) {
+        let (graph, judgements) = (self.graph, self.judgements);
+        let stays = |at: usize| self.holds.held[at] && self.is_ours(at);
+        let runs = |at: usize| graph[at].is(Trait::Node) || graph[at].is(Trait::ControlPlane);
+        let Some(running) =
+            graph.indices().find(|&at| runs(at) && (stays(at) || judgements[at].verdict == Verdict::Kept))
+        else {
+            return;
+        };
+        for at in graph.indices().filter(|&at| judgements[at].verdict == Verdict::Shared) {
+            self.holds.held[at] = true;
+            self.holds.edges[running].push((at, Relation::UsedBy));
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! One complete look at an account and the plan that follows from it. Nothing here can write to the cloud.
+
+use std::collections::{BTreeSet, HashMap};
+
+use futures::StreamExt;
+use tokio::time::Instant;
+
+use crate::explain::Explainer;
+use crate::memory::{Cause, Memory};
+use crate::plan::{Facts, Plan, Root, Task, homes};
+use crate::saved::Binding;
+use crate::{
+    DataChoice, Error, Fault, FaultClass, Identity, Inventory, Keep, Key, Ledger, Named, Observe, Outcome, Policy,
+    Reason, Report, Resource, SavedPlan, Scope, Target, Trait, UsageError, Verdict,
+};
+
+pub struct Survey {
+    pub(crate) identity: Identity,
+    pub(crate) target: Target,
+    pub(crate) policy: Policy,
+    pub(crate) memory: Memory,
+    pub(crate) inventory: Inventory,
+    pub(crate) plan: Plan,
+    /// When the first listing began.
+    pub(crate) began: Instant,
+    /// The words of a `destroy` of this target, without the policy's flags.
+    rerun: Vec<String>,
+    /// Foreign resources with a remark that were seen to touch ours.
+    remarked: BTreeSet<Key>,
+    last_setbacks: HashMap<Key, Cause>,
+    /// Something of the cluster was seen in this run.
+    found: bool,
+    found_earlier: bool,
+}
+
+impl Survey {
+    /// Lists everything and plans. Refuses a name that is not unique until the target names a network.
+    pub async fn take(provider: &dyn Observe, target: Target, policy: Policy, ledger: &Ledger) -> Result<Self, Error> {
+        let (began, inventory) = (Instant::now(), Inventory::default());
+        let memory = Memory { ours: ledger.past.ours.clone(), ..Memory::default() };
+        let mut survey = Self {
+            identity: provider.identity().clone(),
+            plan: Plan::new(Facts { target: &target, policy: &policy, inventory: &inventory, memory: &memory }),
+            rerun: ["decom", "destroy", "--cluster", &target.cluster].map(String::from).into(),
+            target,
+            policy,
+            memory,
+            inventory,
+            began,
+            remarked: BTreeSet::new(),
+            last_setbacks: ledger.past.setbacks.clone(),
+            found: false,
+            found_earlier: ledger.past.ever_seen,
+        };
+        survey.look_again(provider).await?;
+        Ok(survey)
+    }
+
+    /// Lists everything afresh, as is due after waiting for a person.
+    pub async fn look_again(&mut self, provider: &dyn Observe) -> Result<(), Error> {
+        self.began = Instant::now();
+        self.inventory = provider.discover(&Scope::Everything).await?;
+        self.find_home()?;
+        self.replan();
+        Ok(())
+    }
+
+    fn find_home(&mut self) -> Result<(), UsageError> {
+        let homes = homes(&self.inventory);
+        let (name, ids) = (&self.target.cluster, homes.iter().map(|key| &*key.id).collect::<Vec<_>>().join(", "));
+        match &self.target.network {
+            None if homes.len() > 1 => Err(UsageError::new(format!(
+                "the name {name} is not unique: its marks are in {ids}; say which cluster is meant with --vpc ID"
+            ))),
+            None if self.target.is_default() && !self.target.unique => Err(UsageError::new(format!(
+                "{name} is a default name that many clusters have; say which is meant with --vpc ID{}",
+                if homes.is_empty() { String::new() } else { format!(" (its marks are in {ids})") }
+            ))),
+            Some(chosen) if !homes.is_empty() && !self.knows_network(chosen) => Err(UsageError::new(format!(
+                "--vpc {chosen} names no network in this account and region; the marks of {name} are in {ids}"
+            ))),
+            _ => {
+                self.memory.home = homes.first().copied().cloned();
+                Ok(())
+            }
+        }
+    }
+
+    /// Whether the network exists, may exist unseen, or was the cluster's until it went.
+    fn knows_network(&self, id: &str) -> bool {
+        let mut networks = self.inventory.resources.values().flat_map(|resource| &resource.networks);
+        networks.any(|network| &*network.id == id) || self.found_earlier || !self.inventory.gaps.is_empty()
+    }
+
+    /// Refuses a `--keep` whose id matches nothing. If it is misspelt, the resource that was meant would go.
+    pub fn check_keeps(&self, keeps: &[Keep]) -> Result<(), UsageError> {
+        let matched = |keep: &Keep| self.inventory.resources.values().any(|resource| keep.matches(resource));
+        match keeps.iter().find(|keep| keep.id().is_some() && !matched(keep)) {
+            Some(keep) if self.has_work() && self.inventory.gaps.is_empty() => {
+                Err(UsageError::new(format!("--keep {keep} matches nothing in this account and region; check the id")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn replan(&mut self) {
+        let (policy, resources) = (&self.policy, &self.inventory.resources);
+        let kept = |key: &Key| match resources.get(key) {
+            Some(resource) => policy.keeps(resource).is_some(),
+            None => policy.keeps(&Resource::new(&key.kind, &key.id)).is_some(),
+        };
+        self.inventory.gaps.retain(|gap| !gap.subject.as_ref().is_some_and(kept));
+        let facts = Facts { target: &self.target, policy, inventory: &self.inventory, memory: &self.memory };
+        self.plan = Plan::new(facts);
+        let (plan, graph) = (&self.plan, &self.plan.graph);
+        self.found |= graph.indices().any(|at| plan.verdict(at) != Verdict::Foreign);
+        let touches_ours = |&at: &usize| {
+            graph
+                .links_from(at)
+                .iter()
+                .chain(graph.links_to(at))
+                .any(|&(_, other)| plan.verdict(other) == Verdict::Ours)
+        };
+        let remarked = graph.indices().filter(|&at| graph[at].remark.is_some()).filter(touches_ours);
+        self.remarked.extend(remarked.map(|at| graph[at].key.clone()));
+    }
+
+    /// Sets the command that fixes are built on: a `destroy` of this target, without the policy's flags.
+    pub fn set_rerun_command(&mut self, words: Vec<String>) {
+        self.rerun = words;
+    }
+
+    /// Whether `destroy` would change anything.
+    pub fn has_work(&self) -> bool {
+        self.plan.nodes.iter().any(|node| matches!(node.task, Task::Write(_)))
+    }
+
+    /// The workload data that waits for a decision.
+    pub fn undecided_data(&self) -> Vec<Named> {
+        let causes = self.plan.holds.causes.iter().zip(&self.plan.graph.resources);
+        let undecided = causes.filter(|(cause, _)| cause.as_ref().is_some_and(|it| it.reason == Reason::DataUndecided));
+        undecided.map(|(_, resource)| Named::from(&**resource)).collect()
+    }
+
+    pub fn decide_data(&mut self, choice: DataChoice) {
+        self.policy.data = Some(choice);
+        self.replan();
+    }
+
+    pub fn save(&self) -> SavedPlan {
+        SavedPlan::new(&self.plan, &self.identity, &self.target, &self.policy)
+    }
+
+    /// From now on, keeps to what was reviewed. Every mark is still read afresh.
+    pub fn bind(&mut self, saved: &SavedPlan) {
+        self.memory.binding = Some(Binding::new(saved, &self.inventory));
+        self.replan();
+    }
+
+    /// Asks the cloud which writes it would deny, and makes blockers of them. Returns whether there are any.
+    pub async fn check_permissions(&mut self, provider: &dyn Observe) -> Result<bool, Fault> {
+        let planned = self.plan.nodes.iter().filter_map(|node| Some((node.purpose, self.plan.write(node)?)));
+        let (purposes, writes): (Vec<_>, Vec<_>) = planned.unzip();
+        let mut denied: HashMap<usize, BTreeSet<String>> = HashMap::new();
+        for (purpose, missing) in purposes.into_iter().zip(provider.missing_permissions(&writes).await?) {
+            if !missing.is_empty() {
+                denied.entry(purpose).or_default().extend(missing);
+            }
+        }
+        let any = !denied.is_empty();
+        for (at, missing) in denied {
+            let cause = Cause::new(Reason::Denied, Vec::from_iter(missing).join(", "));
+            self.memory.setbacks.insert(self.plan.graph[at].key.clone(), cause);
+        }
+        self.replan();
+        Ok(any)
+    }
+
+    /// What would go, in what order, on what evidence; what stays, and why.
+    pub fn plan_report(&self, provider: &dyn Observe) -> Report {
+        self.report(provider, self.outcome(Outcome::Planned, Outcome::Planned), &self.plan.roots(None))
+    }
+
+    /// Whether anything is left.
+    pub fn verify_report(&self, provider: &dyn Observe) -> Report {
+        self.report(provider, self.outcome(Outcome::Found, Outcome::Clean), &self.plan.roots(None))
+    }
+
+    /// The root blockers of what is left, or of the one resource `id`. It adds what a plan cannot know: protection that
+    /// costs a call to read, what the cloud is still deleting, and what the last `destroy` was refused.
+    pub async fn why_report(mut self, provider: &dyn Observe, id: Option<&str>) -> Result<Report, Error> {
+        let (plan, graph) = (&self.plan, &self.plan.graph);
+        let mut notes = Vec::new();
+        let ours = || graph.indices().filter(|&at| plan.verdict(at) == Verdict::Ours).map(|at| &graph[at]);
+        let read = |node| async move { (node, provider.is_protected(node).await) };
+        let mut answers = futures::stream::iter(ours().filter(|it| it.is(Trait::Node))).map(read).buffered(16);
+        while let Some((node, answer)) = answers.next().await {
+            match answer {
+                Ok(protected) => self.memory.protected.extend(protected.then(|| node.key.clone())),
+                Err(fault) if fault.class == FaultClass::Gone => {}
+                Err(fault) if fault.class == FaultClass::Credentials => return Err(fault.into()),
+                Err(fault) => notes = vec![format!("the protection of some nodes could not be read: {fault}")],
+            }
+        }
+        drop(answers);
+        for node in plan.nodes.iter().filter(|node| node.task == Task::Await && node.after.is_empty()) {
+            self.memory.setbacks.insert(graph[node.subject].key.clone(), Cause::new(Reason::Deleting, ""));
+        }
+        let still_stands = |(key, cause): &(Key, Cause)| match cause.reason {
+            Reason::Overdue => self.memory.setbacks.contains_key(key),
+            Reason::Deleting => false,
+            _ => graph.find(key).is_some_and(|at| plan.is_left(at) && !plan.holds.held[at]),
+        };
+        let last: Vec<_> = self.last_setbacks.drain().filter(still_stands).collect();
+        if !last.is_empty() {
+            notes.push(
+                "refusals are those of the last destroy, as its ledger has them; they were not tried again".into(),
+            );
+        }
+        self.memory.setbacks.extend(last);
+        self.replan();
+        let goal = id.map(|id| self.find(id)).transpose()?;
+        let roots = self.plan.roots(goal);
+        if let Some(at) = goal.filter(|_| roots.is_empty()) {
+            let state = if self.plan.is_left(at) { "nothing blocks" } else { "destroy has no reason to touch" };
+            notes.push(format!("{state} {}", self.plan.graph[at].key));
+        }
+        let mut report = self.report(provider, self.outcome(Outcome::Found, Outcome::Clean), &roots);
+        report.notes.extend(notes);
+        Ok(report)
+    }
+
+    fn find(&self, id: &str) -> Result<usize, UsageError> {
+        let graph = &self.plan.graph;
+        let matching = graph.indices().filter(|&at| graph[at].has_id(id) || graph[at].has_name(id));
+        let best = matching.min_by_key(|&at| !self.plan.is_left(at));
+        best.ok_or_else(|| UsageError::new(format!("{id} is not in this account and region; it may be gone")))
+    }
+
+    /// `left` if anything is, else what the listing proves.
+    pub(crate) fn outcome(&self, left: Outcome, clean: Outcome) -> Outcome {
+        let complete = self.inventory.gaps.is_empty();
+        if self.plan.anything_left() && (complete || left != Outcome::Planned) {
+            left
+        } else if !complete {
+            Outcome::Gaps
+        } else if self.found {
+            clean
+        } else {
+            Outcome::NothingFound
+        }
+    }
+
+    pub(crate) fn report(&self, provider: &dyn Observe, outcome: Outcome, roots: &[Root]) -> Report {
+        let mut report = Report::empty(&self.identity, &self.target, outcome);
+        report.describe(&self.plan, &self.remarked);
+        let explainer =
+            Explainer { plan: &self.plan, provider, rerun: [self.rerun.clone(), self.policy.flags()].concat() };
+        report.blockers = roots.iter().map(|root| explainer.blocker(root)).collect();
+        report.gaps = self.inventory.gaps.clone();
+        report.ever_seen = self.found || self.found_earlier;
+        report.seconds = self.began.elapsed().as_millis() as f64 / 1000.0;
+        if self.has_work() {
+            let absent = |id: &&String| !self.inventory.resources.values().any(|it| it.has_id(id) || it.has_name(id));
+            report
+                .notes
+                .extend(self.policy.adopt.iter().filter(absent).map(|id| format!("--adopt {id} matches nothing")));
+        }
+        report
+    }
+}
