@@ -1,0 +1,40 @@
+"""Compares the account before and after a command."""
+
+import dataclasses
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from .census import Resource
+
+
+@dataclass
+class Judge:
+    """What is doomed must go. All else must stay as it was, but for the exceptions listed by resource id."""
+
+    before: dict[str, Resource] = field(default_factory=dict)
+    doomed: set[str] = field(default_factory=set)  # census keys
+    doomed_tags: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    doomed_parts: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    free_parts: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def verdict(self, now: dict[str, Resource], may_remain: set[str]) -> tuple[list[str], list[str]]:
+        """What leaked, and what was harmed. Anything made during the run counts as the cluster's."""
+        kept = {key: was for key, was in self.before.items() if key not in self.doomed}
+        doomed_ids = {self.before[key].id for key in self.doomed}
+        leaked = [key for key, resource in now.items() if key not in kept and resource.id not in may_remain]
+        harmed = [f"{key} was deleted" for key in kept.keys() - now.keys()]
+        for key in kept.keys() & now.keys():
+            was, is_ = kept[key], now[key]
+            leaked += [f"tag {tag} on {key}" for tag in self.doomed_tags[was.id] & is_.tags.keys()]
+            leaked += [f"{part} in {key}" for part in self.doomed_parts[was.id] & is_.parts.keys()]
+            ended = {bond for bond in was.bonds - is_.bonds if bond[0] in doomed_ids}
+            if self._fixed(dataclasses.replace(was, bonds=was.bonds - ended)) != self._fixed(is_):
+                harmed.append(f"{key} was changed")
+        return sorted(leaked), sorted(harmed)
+
+    def _fixed(self, resource: Resource) -> Resource:
+        """The resource without what may change."""
+        loose = self.doomed_parts[resource.id] | self.free_parts[resource.id]
+        tags = {key: value for key, value in resource.tags.items() if key not in self.doomed_tags[resource.id]}
+        parts = {name: value for name, value in resource.parts.items() if name not in loose}
+        return dataclasses.replace(resource, tags=tags, parts=parts)

@@ -1,0 +1,19 @@
+"""The accounts that a teardown must cope with. Every one also holds things that must survive."""
+
+from . import (  # noqa: F401  (they register scenarios)
+    blockers,
+    data,
+    dns,
+    guards,
+    identity,
+    installers,
+    kinds,
+    marks,
+    names,
+    networks,
+    tenants,
+    traps,
+)
+from .installers import bystanders, doomed_openshift, target
+
+__all__ = ["bystanders", "doomed_openshift", "target"]

@@ -1,0 +1,121 @@
+"""What ends a run short of clean: foreign references, protection, denials, unknown kinds and stalls."""
+
+from .. import census, extras, parts
+from ..world import World, scenario
+from .stage import PATIENCE, Small, bare_vpc, blocked, spare_node, stage
+
+
+def _foreign_rules(world: World, cluster: Small) -> tuple[str, list[str]]:
+    """A database's group in a peered VPC, and those of its rules that name our group."""
+    hub = extras.vpc(world, {"Name": "hub"})
+    with world.doomed():
+        extras.peering(world, cluster.network, hub, cluster.tags)
+    group = parts.security_group(world, hub, "billing-db", {"team": "billing"})
+    parts.allow(world, group, parts.security_group(world, hub, "billing-app", {"team": "billing"}))
+    return group, [parts.allow(world, group, cluster.node_group, egress) for egress in (False, True)]
+
+
+@scenario
+def foreign_rule(world: World) -> None:
+    """Someone's group names ours in its rules, which holds our group and so the VPC."""
+    ours, _ = stage(world)
+    group, _ = _foreign_rules(world, ours)
+    world.may_remain = {ours.node_group, *bare_vpc(world, ours)}
+    blocked(world, group, "--unlink-foreign")
+
+
+@scenario
+def foreign_rule_unlinked(world: World) -> None:
+    """`--unlink-foreign` removes those rules alone. Another account's connection to our endpoint service ends too."""
+    ours, _ = stage(world)
+    group, rules = _foreign_rules(world, ours)
+    for rule in rules:
+        world.expect_removed(group, rule)
+    with world.doomed():
+        service = extras.endpoint_service(world, ours.balancer["LoadBalancerArn"], ours.tags)
+    with world.elsewhere(account=census.OTHER_ACCOUNT):
+        consumer = extras.vpc(world, {})
+        extras.endpoint(world, consumer, service, {}, parts.security_group(world, consumer, "consumer", {}))
+    world.flags = ["--unlink-foreign"]
+
+
+def _protect(world: World, cluster: Small) -> list[str]:
+    """Protects the node, and adds a protected balancer, scaling group and image. Returns their names."""
+    ec2, tags, name = world.client("ec2"), cluster.tags, f"{cluster.name}-vital"
+    ec2.modify_instance_attribute(InstanceId=cluster.node, DisableApiTermination={"Value": True})
+    balancer = parts.network_balancer(world, f"{name}-lb", cluster.network, [cluster.subnet], tags, [443])
+    protection = [{"Key": "deletion_protection.enabled", "Value": "true"}]
+    elbv2 = world.client("elbv2")
+    elbv2.modify_load_balancer_attributes(LoadBalancerArn=balancer["LoadBalancerArn"], Attributes=protection)
+    template = {"LaunchTemplateId": extras.launch_template(world, name, cluster.node_group, tags)}
+    settings = {"LaunchTemplate": template, "DeletionProtection": "prevent-all-deletion"}
+    extras.scaling_group(world, f"{name}-pool", cluster.subnet, tags, 1, **settings)
+    image, _ = extras.image(world, name, tags)
+    ec2.enable_image_deregistration_protection(ImageId=image)
+    return [cluster.node, f"{name}-lb", f"{name}-pool", image]
+
+
+@scenario
+def protected(world: World) -> None:
+    """A protected node, balancer, scaling group and image stay, with all that they need. A second node goes."""
+    ours, _ = stage(world)
+    names = _protect(world, ours)
+    spare_node(world, ours)
+    world.may_change(f"{ours.name}-vital-pool", "suspended")
+    with world.doomed():
+        parts.instances(world, ours.subnet, ours.node_group, ours.tags)
+    blocked(world, "--override-protection", *names)
+
+
+@scenario
+def protected_overridden(world: World) -> None:
+    """`--override-protection` lifts ours, and not the neighbour's."""
+    ours, theirs = stage(world)
+    _protect(world, theirs)
+    with world.doomed():
+        _protect(world, ours)
+    world.flags = ["--override-protection"]
+
+
+@scenario
+def denied_deletes(world: World) -> None:
+    """A volume and a bucket may not be deleted. Each IAM action is named, and all else goes."""
+    ours, _ = stage(world)
+    bucket = f"{ours.name}-bootstrap"
+    with world.doomed():
+        volume = parts.volume(world, ours.tags)
+        parts.bucket(world, bucket, ours.tags, objects=2)
+    world.may_remain, world.cloud.denied = {volume, bucket}, {"ec2:DeleteVolume", "s3:DeleteBucket"}
+    blocked(world, volume, bucket, *sorted(world.cloud.denied))
+
+
+@scenario
+def denied_listing(world: World) -> None:
+    """Buckets cannot be listed. All that can be seen goes, but the account is not known to be clean."""
+    stage(world)
+    world.cloud.denied = {"s3:ListAllMyBuckets"}
+    blocked(world, "s3:ListAllMyBuckets")
+    world.exits = {3, 4}
+
+
+@scenario
+def unknown_kind(world: World) -> None:
+    """An SNS topic has our tag. Only the tagging API shows it."""
+    ours, theirs = stage(world)
+    for name, cluster in (("shop-alerts", ours), ("neighbour-alerts", theirs)):
+        world.client("sns").create_topic(Name=name, Tags=parts.pairs(cluster.tags))
+    blocked(world, "shop-alerts")
+    world.must_not_name = ["neighbour-alerts"]
+
+
+@scenario
+def overdue(world: World) -> None:
+    """The node never leaves `shutting-down`. At the deadline it is named as what holds the rest."""
+    ours, _ = stage(world)
+    world.cloud.stuck = {ours.node}
+    must_go = ("loadbalancer", "targetgroup", "natgateway")
+    world.may_remain = {resource.id for resource in world.doomed_so_far() if resource.kind not in must_go}
+    deadline = round(10 + 100 * world.cloud.time_scale)
+    world.flags = ["--timeout", f"{deadline}s"]
+    blocked(world, ours.node)
+    world.patience = deadline + PATIENCE

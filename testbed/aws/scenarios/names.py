@@ -1,0 +1,78 @@
+"""Names that are not unique: in several VPCs, a default, or in use in another region."""
+
+from .. import extras, parts
+from ..clusters import owned
+from ..world import World, scenario
+from .stage import Small, blocked, neighbour, refused, stage, zone_and_records
+
+
+def _namesake(world: World, name: str) -> str:
+    """A network and a node that are marked as the cluster `name`. Returns the VPC."""
+    tags = owned(name)
+    net = parts.network(world, tags, zones=1)
+    parts.instances(world, net.private[0], parts.security_group(world, net, f"{name}-nodes", tags), tags)
+    return net.vpc
+
+
+def _ambiguous(world: World, name: str, others: int) -> list[str]:
+    """Returns the VPCs that bear the name, the doomed one first."""
+    neighbour(world)
+    world.cluster, vpcs = name, [_namesake(world, name) for _ in range(others)]
+    with world.doomed():
+        return [_namesake(world, name), *vpcs]
+
+
+@scenario
+def two_vpcs(world: World) -> None:
+    """Two clusters share a name."""
+    refused(world, 2, "--vpc", *_ambiguous(world, "prod", others=1))
+
+
+@scenario
+def two_vpcs_narrowed(world: World) -> None:
+    """`--vpc` picks one. The other keeps everything, even the address of its NAT gateway."""
+    world.flags = ["--vpc", _ambiguous(world, "prod", others=1)[0]]
+
+
+@scenario
+def default_name(world: World) -> None:
+    """The cluster is called `kubernetes`, as any cluster may be."""
+    _ambiguous(world, "kubernetes", others=0)
+    refused(world, 2, "--vpc")
+
+
+@scenario
+def default_name_narrowed(world: World) -> None:
+    """`--vpc` says which `kubernetes` is meant."""
+    world.flags = ["--vpc", _ambiguous(world, "kubernetes", others=0)[0]]
+
+
+def _also_in_another_region(world: World, by_name: bool) -> Small:
+    """That region is us-east-1, whose tag index also lists the account-wide kinds."""
+    ours, _ = stage(world, by_name=by_name)
+    with world.elsewhere(region="us-east-1"):
+        net = extras.vpc(world, ours.tags)
+        parts.instances(world, net.private[0], parts.security_group(world, net, "nodes", ours.tags), ours.tags)
+    return ours
+
+
+@scenario
+def two_regions(world: World) -> None:
+    """The name is in use in another region, so IAM and DNS may be that cluster's."""
+    ours = _also_in_another_region(world, by_name=True)
+    world.spare(ours.role, ours.profile, *zone_and_records(world, ours.private_zone))
+    world.may_remain = {f"{ours.public_zone}/A/api.{ours.domain}./"}  # it points at our balancer, so it may also go
+    blocked(world, "--only-here", "us-east-1")
+
+
+@scenario
+def two_regions_only_here(world: World) -> None:
+    """`--only-here` lets IAM and DNS go. The other region is not touched."""
+    _also_in_another_region(world, by_name=True)
+    world.flags = ["--only-here"]
+
+
+@scenario
+def two_regions_metadata(world: World) -> None:
+    """An infraID is unique by construction, so no flag is needed. The other region is not touched."""
+    _also_in_another_region(world, by_name=False)

@@ -1,0 +1,134 @@
+"""What the small scenarios share: a one-node cluster beside a lookalike, and ways to say what must stay of it."""
+
+from dataclasses import dataclass
+
+from .. import census, parts
+from ..clusters import DOMAIN, Cluster, owned
+from ..parts import Network
+from ..world import World
+
+PATIENCE = 30  # seconds; ample on a busy machine, and well short of any time-out of the product's
+NETWORK_KINDS = {
+    "vpc",
+    "subnet",
+    "route-table",
+    "network-acl",
+    "dhcp-options",
+    "internet-gateway",
+    "egress-only-internet-gateway",
+    "natgateway",
+    "elastic-ip",
+    "vpc-endpoint",
+    "transit-gateway-attachment",
+    "vpc-peering-connection",
+}
+
+
+@dataclass(kw_only=True)
+class Small(Cluster):
+    """An OpenShift cluster cut down to one of each thing."""
+
+    domain: str
+    role: str
+    profile: str
+    balancer: dict[str, str]
+    public_zone: str
+    private_zone: str
+
+    @property
+    def node(self) -> str:
+        return self.workers[0]
+
+    @property
+    def subnet(self) -> str:
+        return self.network.private[0]
+
+
+def small(world: World, name: str, public_zone: str, net: Network | None = None, private_zone: str = "") -> Small:
+    """Without `net` and `private_zone` it makes its own."""
+    infra, domain = f"{name}-1d3f3", f"{name}.{DOMAIN}"
+    tags, role, profile = owned(infra), f"{infra}-worker-role", f"{infra}-worker-profile"
+    net = net or parts.network(world, tags, zones=1)
+    group = parts.security_group(world, net, f"{infra}-worker-sg", tags)
+    parts.role(world, role, tags, profile)
+    nodes = parts.instances(world, net.private[0], group, tags, IamInstanceProfile={"Name": profile})
+    balancer = parts.network_balancer(world, f"{infra}-ext", net, net.public, tags, [6443])
+    parts.record(world, public_zone, f"api.{domain}", balancer["DNSName"])
+    if not private_zone:
+        private_zone = parts.zone(world, domain, tags, net.vpc)
+        parts.record(world, private_zone, f"etcd-0.{domain}", "10.0.128.10")
+    identifier = [tags, {"openshiftClusterID": f"id-of-{name}"}]
+    aws = {"region": world.region, "identifier": identifier, "clusterDomain": domain}
+    metadata = {"clusterName": name, "clusterID": f"id-of-{name}", "infraID": infra, "aws": aws}
+    return Small(
+        *(infra, tags, net, group, [], nodes, metadata),
+        domain=domain,
+        role=role,
+        profile=profile,
+        balancer=balancer,
+        public_zone=public_zone,
+        private_zone=private_zone,
+    )
+
+
+def neighbour(world: World) -> Small:
+    """A cluster whose every name begins with the doomed one's, and the public zone that they share."""
+    zone = parts.zone(world, DOMAIN, {})
+    parts.record(world, zone, f"www.{DOMAIN}", "192.0.2.1")
+    return small(world, "shop-1d3f3", zone)
+
+
+def stage(
+    world: World, net: Network | None = None, private_zone: str = "", by_name: bool = False
+) -> tuple[Small, Small]:
+    """The doomed cluster and its neighbour. With `by_name` there is no metadata.json."""
+    theirs = neighbour(world)
+    with world.doomed():
+        ours = small(world, "shop", theirs.public_zone, net, private_zone)
+    world.cluster, world.metadata = ours.name, None if by_name else ours.metadata
+    return ours, theirs
+
+
+def blocked(world: World, *names: str) -> None:
+    """The run must end promptly with exit 3, having printed each of `names`."""
+    world.exits, world.patience = {3}, PATIENCE
+    world.must_name += names
+
+
+def refused(world: World, status: int, *names: str) -> None:
+    """The run must end with `status` before it tries any write."""
+    world.spare(*(resource.id for resource in world.doomed_so_far()))
+    world.exits, world.patience = {status}, PATIENCE
+    world.must_name += names
+    world.must_hold["no writes"] = lambda: not any(call["mutates"] for call in world.cloud.log)
+
+
+def zone_and_records(world: World, zone: str) -> list[str]:
+    return [resource.id for resource in world.census().values() if resource.id.split("/")[0] == zone]
+
+
+def spare_network(world: World, cluster: Small) -> None:
+    """What a tenant keeps: all of the network built so far, and the private zone with its records."""
+    ec2 = census.backend("ec2", world.region)
+    world.spare(*(resource.id for resource in world.doomed_so_far() if resource.kind in NETWORK_KINDS))
+    world.spare(ec2.get_default_security_group(cluster.network.vpc).id, *zone_and_records(world, cluster.private_zone))
+    world.spare(*(eni.id for eni in ec2.enis.values() if eni.interface_type in ("nat_gateway", "vpc_endpoint")))
+
+
+def instance_and_parts(world: World, id_: str) -> list[str]:
+    """The instance, its volumes and its interfaces."""
+    return [id_, *(resource.id for resource in world.census().values() if (id_, "attached") in resource.bonds)]
+
+
+def spare_node(world: World, cluster: Small) -> None:
+    """A node that stays keeps its group, profile and role as well as the network."""
+    spare_network(world, cluster)
+    world.spare(*instance_and_parts(world, cluster.node), cluster.node_group, cluster.role, cluster.profile)
+
+
+def bare_vpc(world: World, cluster: Small) -> set[str]:
+    """The VPC and what only goes with it: its default group, table and ACL."""
+    ec2, vpc = census.backend("ec2", world.region), cluster.network.vpc
+    tables = (table.id for table in ec2.route_tables.values() if table.vpc_id == vpc and table.main_association_id)
+    acls = (acl.id for acl in ec2.network_acls.values() if acl.vpc_id == vpc and acl.default)
+    return {vpc, ec2.get_default_security_group(vpc).id, *tables, *acls}

@@ -1,0 +1,71 @@
+"""Marks that look like ownership and are not."""
+
+from .. import extras, parts
+from ..clusters import owned
+from ..world import World, scenario
+from .stage import blocked, stage
+
+
+@scenario
+def lookalikes(world: World) -> None:
+    """Other values, selectors, constants, wildcards, prefixes, mere use, and the roles that all CAPA clusters share."""
+    ours, _ = stage(world, by_name=True)
+    name, key, elsewhere = ours.name, f"kubernetes.io/cluster/{ours.name}", extras.vpc(world, {})
+    selectors = {
+        "karpenter.sh/discovery": name,
+        "kubernetes.io/role/elb": "1",
+        "kubernetes.io/role/cni": "1",
+        f"cni.networking.k8s.aws/cluster/{name}": "shared",
+        f"k8s.io/cluster-autoscaler/{name}": "owned",
+    }
+    parts.tag(world, elsewhere.private[0], selectors)
+    group = parts.security_group(world, elsewhere, f"{name}-worker-sg", selectors)
+    decoys = parts.instances(world, elsewhere.private[0], group, {**selectors, "Name": f"{name}-worker-1"})
+    for tags in (
+        *({key: value} for value in ("true", "Owned", "")),
+        {"ebs.csi.aws.com/cluster": "true", "Name": f"{name}-dynamic-pvc-1"},
+        {"kubernetes.io/cluster/shop-*": "owned", "elbv2.k8s.aws/cluster": "shop-?d3f3"},
+        owned(name.upper()),
+        owned(name[:-1]),
+    ):
+        parts.volume(world, tags)
+    decoys.append(extras.file_system(world, "shared", {"efs.csi.aws.com/cluster": "true"}))
+    extras.queue_and_rule(world, name, {})
+    extras.queue_and_rule(world, f"{name}-au", owned(f"{name}-au"))
+    parts.bucket(world, f"{name}-image-registry-backup", {}, objects=2)
+    parts.role(world, f"{name}-deployer", {}, "company-nodes")
+    for role, tags in (("nodes", {}), ("control-plane", ours.tags)):
+        shared = f"{role}.cluster-api-provider-aws.sigs.k8s.io"
+        parts.role(world, shared, tags, shared)
+    with world.doomed():
+        for profile in ("company-nodes", "nodes.cluster-api-provider-aws.sigs.k8s.io"):
+            parts.instances(world, ours.subnet, ours.node_group, ours.tags, IamInstanceProfile={"Name": profile})
+    world.must_not_name = decoys
+
+
+@scenario
+def weak_marks(world: World) -> None:
+    """A network with only the legacy tag; `shared` beside an `owned` mark; our mark beside another cluster's."""
+    legacy = {"KubernetesCluster": "shop-1d3f3"}
+    net = parts.network(world, {}, zones=1)
+    for resource in world.census().values():
+        if resource.id in (net.vpc, *net.public, *net.private) or (resource.kind, resource.detail) == (
+            "internet-gateway",
+            net.vpc,
+        ):
+            parts.tag(world, resource.id, legacy)
+    ours, theirs = stage(world, net, by_name=True)
+    key = f"kubernetes.io/cluster/{ours.name}"
+    for id_ in (ours.subnet, parts.security_group(world, net, "corporate", legacy)):
+        world.expect_untagged(parts.tag(world, id_, {key: "shared"}), key)
+    parts.volume(world, {**ours.tags, **theirs.tags})
+    world.exits = {0, 3}  # these may be reported as doubtful
+
+
+@scenario
+def restored_volume(world: World) -> None:
+    """Another cluster runs on a volume restored from our snapshot, tags and all. It must not be detached."""
+    ours, theirs = stage(world)
+    volume = parts.volume(world, {**ours.tags, "kubernetes.io/created-for/pv/name": "pvc-1"}, theirs.node)
+    world.flags = ["--data", "delete"]
+    blocked(world, volume, theirs.node)
