@@ -1,0 +1,77 @@
+"""Runs `python -m aws` as a subprocess, and hands back its verdict, the command's output and the call log."""
+
+import fnmatch
+import json
+import shlex
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+TESTBED = Path(__file__).resolve().parent.parent
+TIME_SCALE = 0.05
+# The tag index trails by 1 s at that scale, so a shorter quiet time could prove nothing.
+DESTROY = ["destroy", "{target}", "--yes", "--settle", "1s"]
+NEEDS_NO_PERMISSION = {"sts:GetCallerIdentity"}
+
+
+@dataclass
+class Run:
+    verdict: dict
+    output: str  # the command's stdout and stderr together
+    calls: list[dict]
+
+    @property
+    def exit(self):
+        return self.verdict["exit"]
+
+    @property
+    def writes(self):
+        return [call for call in self.calls if call["mutates"]]
+
+    def report(self):
+        return f"{self.output[-8000:]}\n{json.dumps(self.verdict, indent=1)}"
+
+    def assert_passed(self):
+        assert self.verdict["passed"], self.report()
+        assert not self.verdict["unknown_actions"], self.report()
+
+    def assert_allowed_by(self, policy):
+        """Every call made must be one that the IAM policy allows."""
+        used = {call["iam"] for call in self.calls} - NEEDS_NO_PERMISSION
+        uncovered = sorted(action for action in used if not allows(policy, action))
+        assert not uncovered, f"the policy lacks {uncovered}"
+
+
+def run_aws(
+    scenario, command, *, time_scale=TIME_SCALE, read_only=False, timeout=180, state_home=None, extra_scenarios=None
+):
+    """`command` may hold {target}, {dir}, {cluster} and {region}. The scenario's flags are appended to it."""
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "calls.jsonl")
+        options = ["--time-scale", time_scale, "--timeout", timeout, "--log", log]
+        options += ["--read-only"] if read_only else []
+        options += ["--state-home", state_home] if state_home else []
+        options += ["--extra-scenarios", extra_scenarios] if extra_scenarios else []
+        words = [str(word) for word in (sys.executable, "-m", "aws", scenario, *options, "--", *command)]
+        done = subprocess.run(words, cwd=TESTBED, capture_output=True, text=True, timeout=timeout + 300)
+        assert done.stdout, f"the test bed gave no verdict:\n{done.stderr}"
+        calls = [json.loads(line) for line in log.read_text().splitlines()]
+        return Run(json.loads(done.stdout.splitlines()[-1]), done.stderr, calls)
+
+
+def shell(script, decom):
+    """A command that runs several steps in one account. In `script`, $DECOM is the binary and "$@" the flags."""
+    return ["sh", "-c", f"DECOM={shlex.quote(str(decom))}\n{script}", "sh"]
+
+
+def allows(policy, action):
+    def listed(effect):
+        for statement in policy["Statement"]:
+            patterns = statement["Action"] if isinstance(statement["Action"], list) else [statement["Action"]]
+            if statement["Effect"] == effect and any(fnmatch.fnmatchcase(action.lower(), p.lower()) for p in patterns):
+                return True
+        return False
+
+    return listed("Allow") and not listed("Deny")

@@ -1,0 +1,40 @@
+"""The real binary against the `aws` scenarios."""
+
+import pytest
+from harness import DESTROY, run_aws, shell
+
+import aws.scenarios  # noqa: F401  (it registers them)
+from aws.world import SCENARIOS
+
+NOT_TEARDOWN_TESTS = {"orphans", "crowded", "large"}  # one has no target; two are for measuring
+
+
+@pytest.mark.parametrize("scenario", sorted(SCENARIOS.keys() - NOT_TEARDOWN_TESTS))
+def test_destroy(decom, aws_policy, scenario):
+    run = run_aws(scenario, [decom, *DESTROY])
+    run.assert_passed()
+    run.assert_allowed_by(aws_policy)
+
+
+def test_destroy_in_real_time(decom):
+    run_aws("openshift", [decom, "destroy", "{target}", "--yes"], time_scale=1, timeout=600).assert_passed()
+
+
+@pytest.mark.parametrize("scenario", ["every-kind", "kops", "hosted-zone-role"])
+@pytest.mark.parametrize(("command", "status"), [("plan", 0), ("verify", 3)])
+def test_looking_changes_nothing(decom, aws_read_only_policy, scenario, command, status):
+    run = run_aws(scenario, [decom, command, "{target}"], read_only=True)
+    run.assert_passed()
+    assert run.exit == status, run.report()
+    run.assert_allowed_by(aws_read_only_policy)
+
+
+@pytest.mark.parametrize("scenario", ["openshift", "borrowed-network"])
+def test_verify_finds_things_before_a_destroy_and_none_after(decom, scenario):
+    script = f"""
+        "$DECOM" verify {{target}}
+        [ $? -eq 3 ] || exit 99
+        "$DECOM" {" ".join(DESTROY)} || exit 98
+        "$DECOM" verify {{target}}
+    """
+    run_aws(scenario, shell(script, decom)).assert_passed()
