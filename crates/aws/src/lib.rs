@@ -1,1 +1,25 @@
+//! The AWS provider of decom, on the official SDK.
+//!
+//! It states facts and carries out single writes. What is whose, and what goes when, is decided in `decom-core`.
 
+// The futures of the SDK nest deeply.
+#![recursion_limit = "256"]
+
+#[macro_use]
+mod api;
+mod caller;
+mod credentials;
+mod faults;
+mod join;
+mod kinds;
+mod marks;
+mod namesake;
+mod permissions;
+mod provider;
+mod regions;
+mod session;
+mod settings;
+
+pub use permissions::policy;
+pub use session::connect;
+pub use settings::{Settings, from_metadata};

@@ -1,0 +1,194 @@
+//! Classes the SDK's errors, by their code.
+
+use std::error::Error;
+
+use aws_sdk_sts::error::{ProvideErrorMetadata, SdkError};
+use decom_core::{Fault, FaultClass};
+
+const THROTTLED: &[&str] = &[
+    "Throttling",
+    "ThrottlingException",
+    "ThrottledException",
+    "RequestThrottled",
+    "RequestThrottledException",
+    "TooManyRequestsException",
+    "RequestLimitExceeded",
+    "LimitExceededException",
+    "SlowDown",
+    "PriorRequestNotComplete",
+    "EC2ThrottledException",
+];
+const TRANSIENT: &[&str] = &[
+    "InternalError",
+    "InternalFailure",
+    "ServiceUnavailable",
+    "RequestTimeout",
+    "RequestTimeoutException",
+    "ConcurrentModification",
+    "ConcurrentModificationException",
+    "OperationAborted",
+    "EntityTemporarilyUnmodifiable",
+];
+const CREDENTIALS: &[&str] = &[
+    "ExpiredToken",
+    "ExpiredTokenException",
+    "RequestExpired",
+    "InvalidClientTokenId",
+    "UnrecognizedClientException",
+    "InvalidAccessKeyId",
+    "InvalidToken",
+    "TokenRefreshRequired",
+    "SignatureDoesNotMatch",
+    "InvalidSignatureException",
+];
+const DENIED: &[&str] = &[
+    "UnauthorizedOperation",
+    "AccessDenied",
+    "AccessDeniedException",
+    "AuthorizationError",
+    "AllAccessDisabled",
+    "OptInRequired",
+];
+const IN_USE: &[&str] = &[
+    "DependencyViolation",
+    "DeleteConflict",
+    "IncorrectState",
+    "IncorrectInstanceState",
+    "IncorrectFileSystemLifeCycleState",
+    "IncorrectMountTargetState",
+    "InvalidStateTransition",
+    "HostedZoneNotEmpty",
+    "BucketNotEmpty",
+    "ScalingActivityInProgress",
+    "ExistingVpcEndpointConnections",
+];
+const GONE: &[&str] =
+    &["InvalidPlacementGroup.Unknown", "InvalidAMIID.Unavailable", "Gateway.NotAttached", "QueueDoesNotExist"];
+
+/// `action` is the IAM action.
+pub(crate) fn fault<E: ProvideErrorMetadata + Error + 'static>(action: &str, error: &SdkError<E>) -> Fault {
+    let status = error.raw_response().map(|response| response.status().as_u16());
+    let (class, message) = match (error, error.code()) {
+        (SdkError::ServiceError(_), Some(code)) => {
+            let message = error.message().unwrap_or_default();
+            (class_of(action, code, message, status.unwrap_or(400)), format!("{code}: {}", without_secrets(message)))
+        }
+        // Not AWS's own answer: a proxy's, or one that was cut short.
+        (SdkError::ServiceError(_), None) => {
+            let class = match status {
+                Some(401 | 403) => FaultClass::Denied,
+                Some(429) => FaultClass::Throttled,
+                Some(300..=499) => FaultClass::Other,
+                _ => FaultClass::Transient,
+            };
+            (class, format!("an answer that cannot be read, with HTTP status {}", status.unwrap_or(0)))
+        }
+        (SdkError::ConstructionFailure(_), _) => (FaultClass::Other, causes(error)),
+        _ => (FaultClass::Transient, causes(error)),
+    };
+    Fault::new(class, action, message)
+}
+
+/// The failure of one item, reported inside a call that succeeded.
+pub(crate) fn item_fault(action: &str, code: &str, message: &str) -> Fault {
+    Fault::new(class_of(action, code, message, 400), action, format!("{code}: {}", without_secrets(message)))
+}
+
+/// The SDK's errors display as "service error" and keep the news in their sources.
+pub(crate) fn causes(error: &(dyn Error + 'static)) -> String {
+    let mut texts: Vec<String> =
+        std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
+    texts.dedup();
+    without_secrets(&texts.join(": "))
+}
+
+/// A signature error echoes the request, session token included, from its second line on.
+fn without_secrets(message: &str) -> String {
+    let line = message.lines().next().unwrap_or_default();
+    let line = ["Encoded authorization failure", "The Canonical String"]
+        .iter()
+        .fold(line, |line, tail| line.split(tail).next().unwrap_or(line));
+    line.trim().chars().take(500).collect()
+}
+
+fn class_of(action: &str, code: &str, message: &str, status: u16) -> FaultClass {
+    let (lower, message) = (code.to_lowercase(), message.to_lowercase());
+    let says = |text: &str| message.contains(text);
+    match code {
+        _ if THROTTLED.contains(&code) => FaultClass::Throttled,
+        _ if TRANSIENT.contains(&code) || status >= 500 => FaultClass::Transient,
+        _ if CREDENTIALS.contains(&code) => FaultClass::Credentials,
+        "AuthFailure" if says("credentials") => FaultClass::Credentials,
+        // An address that a service still holds answers as if it were another account's.
+        "AuthFailure" if action == "ec2:ReleaseAddress" => FaultClass::InUse,
+        _ if DENIED.contains(&code) => FaultClass::Denied,
+        _ if is_protection(action, &message) => FaultClass::Protected,
+        "InvalidParameterValue" | "OperationNotPermitted" if action == "ec2:DeleteNetworkInterface" => {
+            FaultClass::InUse
+        }
+        "ValidationException" if action == "events:DeleteRule" => FaultClass::InUse,
+        "ValidationError" if action.starts_with("autoscaling:") && (says("not found") || says("not part of")) => {
+            FaultClass::Gone
+        }
+        "ValidationError" if action.starts_with("autoscaling:") && says("pending delete") => FaultClass::InUse,
+        "InvalidChangeBatch" if says("not found") => FaultClass::Gone,
+        // The record has changed since it was listed, and will be judged again.
+        "InvalidChangeBatch" if says("do not match") => FaultClass::InUse,
+        _ if IN_USE.contains(&code) || lower.contains("inuse") => FaultClass::InUse,
+        // Each kind has its own code, and EC2 spells some in two ways.
+        _ if GONE.contains(&code) || ["notfound", "nosuch", "nonexistent"].iter().any(|word| lower.contains(word)) => {
+            FaultClass::Gone
+        }
+        _ => FaultClass::Other,
+    }
+}
+
+fn is_protection(action: &str, message: &str) -> bool {
+    let guarded = [
+        "ec2:TerminateInstances",
+        "ec2:DeregisterImage",
+        "elasticloadbalancing:DeleteLoadBalancer",
+        "autoscaling:DeleteAutoScalingGroup",
+    ];
+    guarded.contains(&action) && (message.contains("disableapitermination") || message.contains("protect"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_code_can_mean_several_things() {
+        for (action, code, message, class) in [
+            (
+                "ec2:DescribeVpcs",
+                "AuthFailure",
+                "AWS was not able to validate the provided access credentials",
+                FaultClass::Credentials,
+            ),
+            ("ec2:ReleaseAddress", "AuthFailure", "You do not have permission", FaultClass::InUse),
+            ("ec2:DeregisterImage", "AuthFailure", "This image is managed by AWS Backup", FaultClass::Other),
+            (
+                "ec2:TerminateInstances",
+                "OperationNotPermitted",
+                "Modify its 'disableApiTermination'",
+                FaultClass::Protected,
+            ),
+            ("ec2:DeleteNetworkInterface", "OperationNotPermitted", "", FaultClass::InUse),
+            ("ec2:DeleteDhcpOptions", "InvalidDhcpOptionsID.NotFound", "", FaultClass::Gone),
+            ("ec2:DeleteDhcpOptions", "InvalidDhcpOptionID.NotFound", "", FaultClass::Gone),
+            ("sqs:DeleteQueue", "AWS.SimpleQueueService.NonExistentQueue", "", FaultClass::Gone),
+            ("ec2:DeleteSnapshot", "InvalidSnapshot.InUse", "", FaultClass::InUse),
+        ] {
+            assert_eq!(class_of(action, code, message, 400), class, "{action} {code}");
+        }
+    }
+
+    #[test]
+    fn an_echoed_request_is_cut_off() {
+        let message =
+            "The signature does not match.\n\nThe Canonical String should have been\nx-amz-security-token:SECRET";
+        assert_eq!(without_secrets(message), "The signature does not match.");
+        assert_eq!(without_secrets(&message.replace('\n', " ")), "The signature does not match.");
+    }
+}

@@ -1,0 +1,226 @@
+//! Records have no tags. This reads what else speaks for them: external-dns's registry, delegations, and the names that
+//! installers use. That a record points at something of ours is seen by the planner itself.
+
+use std::collections::{HashMap, HashSet};
+use std::net::IpAddr;
+
+use decom_core::{Claim, Key, Link, Resource, Trait};
+use ipnet::IpNet;
+
+use super::{Resources, of_kind};
+use crate::api::Api;
+use crate::kinds::names;
+
+/// What kops writes until the real address is known.
+const PLACEHOLDERS: [&str; 2] = ["203.0.113.123", "fd00:dead:add::"];
+
+/// A change to one record.
+enum Finding {
+    Claim(Claim),
+    Link(Link, Key),
+    PointsAt(Vec<String>),
+}
+
+pub(super) fn read_records(api: &Api, resources: &mut Resources) {
+    let reader = Reader::new(api, resources);
+    let mut findings = Vec::new();
+    for record in of_kind(resources, names::RECORD) {
+        match record.detail("type") {
+            "TXT" => reader.registry_entry(record, &mut findings),
+            "NS" => findings.extend(
+                reader.delegated_zone(record).map(|zone| (record.key.clone(), Finding::Link(Link::Serves, zone))),
+            ),
+            _ => {
+                findings.extend(reader.installers_name(record).into_iter().map(|finding| (record.key.clone(), finding)))
+            }
+        }
+    }
+    for (key, finding) in findings {
+        let Some(record) = resources.get_mut(&key) else { continue };
+        match finding {
+            Finding::Claim(claim) => record.claims.push(claim),
+            Finding::Link(link, to) => record.link(link, to),
+            Finding::PointsAt(addresses) => record.points_at.extend(addresses),
+        }
+    }
+}
+
+struct Reader<'a> {
+    api: &'a Api,
+    resources: &'a Resources,
+    by_name: HashMap<&'a str, Vec<&'a Resource>>,
+    /// The domains under which the installer names its records.
+    domains: Vec<&'a str>,
+    /// The VPCs that the cluster is in, whether it owns them or not.
+    networks: HashSet<&'a Key>,
+    ranges: Vec<IpNet>,
+    /// The private addresses of instances in those VPCs that do not have our mark.
+    strangers: HashSet<&'a str>,
+    /// The host names that a balancer or node answers on.
+    hosts: HashSet<&'a str>,
+}
+
+fn name(resource: &Resource) -> &str {
+    resource.name.as_deref().unwrap_or_default()
+}
+
+fn is_shared(resource: &Resource) -> bool {
+    resource.claims.iter().any(|claim| matches!(claim, Claim::Shared(_)))
+}
+
+impl<'a> Reader<'a> {
+    fn new(api: &'a Api, resources: &'a Resources) -> Self {
+        let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
+        of_kind(resources, names::RECORD).for_each(|record| by_name.entry(name(record)).or_default().push(record));
+        // An infraID starts with the cluster's name, which is the first label of its domain.
+        let named_after_us = |zone: &Resource| {
+            let label = name(zone).split('.').next().unwrap_or_default();
+            api.marks.names.iter().any(|cluster| {
+                cluster
+                    .rsplit_once('-')
+                    .is_some_and(|(stem, _)| stem == label || (stem.len() >= 20 && label.starts_with(stem)))
+            })
+        };
+        let zones = of_kind(resources, names::ZONE).filter(|zone| {
+            zone.is(Trait::ServesTenants) && (zone.is_marked() || is_shared(zone)) && named_after_us(zone)
+        });
+        let kops = api.marks.names.iter().map(String::as_str).filter(|cluster| cluster.contains('.'));
+        let located = resources.values().filter(|it| (it.is_marked() || is_shared(it)) && it.networks.len() == 1);
+        let networks: HashSet<&Key> = located.flat_map(|it| &it.networks).collect();
+        let ranges =
+            networks.iter().filter_map(|&vpc| resources.get(vpc)).flat_map(|vpc| vpc.detail("ranges").split(' '));
+        let strangers = of_kind(resources, names::INSTANCE)
+            .filter(|it| !it.is_marked() && it.networks.iter().any(|vpc| networks.contains(vpc)));
+        Self {
+            api,
+            resources,
+            by_name,
+            domains: api.settings.domain.as_deref().into_iter().chain(zones.map(name)).chain(kops).collect(),
+            ranges: ranges.filter_map(|range| range.parse().ok()).collect(),
+            strangers: strangers.map(|instance| instance.detail("private-ip")).collect(),
+            hosts: resources.values().flat_map(|it| &it.addresses).map(String::as_str).collect(),
+            networks,
+        }
+    }
+
+    fn zone(&self, record: &Resource) -> Option<&'a Resource> {
+        self.resources.get(&Key::new(names::ZONE, record.detail("zone")))
+    }
+
+    /// A delegation that outlives its zone lets anyone take over the name.
+    fn delegated_zone(&self, record: &Resource) -> Option<Key> {
+        let delegated =
+            |zone: &&Resource| zone.name == record.name && zone.detail("name-servers") == record.detail("values");
+        of_kind(self.resources, names::ZONE)
+            .filter(|zone| !zone.is(Trait::ServesTenants))
+            .find(delegated)
+            .map(|zone| zone.key.clone())
+    }
+
+    /// external-dns keeps a TXT record beside each record that it manages, under the same name or with the type in front.
+    fn registry_entry(&self, text: &Resource, findings: &mut Vec<(Key, Finding)>) {
+        let values = || text.detail("values").lines().map(|value| value.trim_matches('"'));
+        if !values().all(|value| value.starts_with("heritage=external-dns,")) {
+            return;
+        }
+        let named = |prefix: &str, types: &'static [&str]| {
+            let records = name(text).strip_prefix(prefix).and_then(|name| self.by_name.get(name)).into_iter().flatten();
+            records.filter(move |it| {
+                types.contains(&it.detail("type"))
+                    && ["zone", "set"].iter().all(|&part| it.detail(part) == text.detail(part))
+            })
+        };
+        // Alias records used to be marked as CNAMEs.
+        let forms: [(&str, &[&str]); 4] =
+            [("", &["A", "AAAA", "CNAME"]), ("cname-", &["A", "AAAA", "CNAME"]), ("a-", &["A"]), ("aaaa-", &["AAAA"])];
+        let records: Vec<&Resource> =
+            forms.into_iter().flat_map(|(prefix, types)| named(prefix, types)).copied().collect();
+        let owner =
+            values().flat_map(|value| value.split(',')).find_map(|field| field.strip_prefix("external-dns/owner="));
+        // `default` is the owner of every cluster that has not chosen one.
+        let ours = |owner: &&str| {
+            *owner != "default"
+                && (self.api.marks.is_ours(owner)
+                    || owner.strip_prefix("kops-").is_some_and(|it| self.api.marks.is_ours(it)))
+        };
+        let Some(owner) = owner.filter(ours) else {
+            return findings.extend(
+                records.iter().map(|record| (text.key.clone(), Finding::Link(Link::Serves, record.key.clone()))),
+            );
+        };
+        findings.push((text.key.clone(), Finding::Claim(Claim::Owned(format!("external-dns owner {owner}")))));
+        for record in records {
+            // If the record has been pointed at someone else's resource since, both stay.
+            findings.push((text.key.clone(), Finding::PointsAt(record.points_at.clone())));
+            findings.push((record.key.clone(), Finding::Link(Link::Mirrors, text.key.clone())));
+        }
+    }
+
+    fn installers_name(&self, record: &Resource) -> Vec<Finding> {
+        let labels = |domain: &&str| name(record).strip_suffix(*domain)?.strip_suffix('.');
+        let Some(zone) = self.zone(record).filter(|_| self.domains.iter().filter_map(labels).any(is_installers_label))
+        else {
+            return Vec::new();
+        };
+        let private = zone.is(Trait::ServesTenants);
+        let linked = is_shared(zone) || zone.networks.iter().any(|vpc| self.networks.contains(vpc));
+        let region = &self.api.identity.region;
+        let in_other_region = |host: &String| is_balancer(host) && !host.contains(&format!(".{region}."));
+        let addressed = !record.points_at.is_empty();
+        if zone.is_marked()
+            || (private && !linked)
+            || record.points_at.iter().any(in_other_region)
+            || !(addressed || record.detail("type") == "SRV")
+        {
+            return Vec::new();
+        }
+        if addressed
+            && record.points_at.iter().all(|value| self.is_our_address(value) || self.is_our_api_balancer(value))
+        {
+            return vec![Finding::Claim(Claim::Named(
+                "the installer's name for a record, and the cluster's address".into(),
+            ))];
+        }
+        // A balancer that is already gone is known only from the same record in our own zone.
+        let dangling =
+            addressed && record.points_at.iter().all(|host| is_balancer(host) && !self.hosts.contains(host.as_str()));
+        let twins =
+            self.by_name.get(name(record)).into_iter().flatten().filter(|twin| dangling && twin.stamp == record.stamp);
+        let twins = twins
+            .filter(|twin| self.zone(twin).is_some_and(Resource::is_marked))
+            .map(|twin| Finding::Link(Link::Mirrors, twin.key.clone()));
+        let likeness = format!(
+            "it has the name of one of the cluster's records, and the value {}",
+            record.stamp.as_deref().unwrap_or_default()
+        );
+        twins.chain([Finding::Claim(Claim::Lookalike(likeness))]).collect()
+    }
+
+    fn is_our_address(&self, value: &str) -> bool {
+        let in_range = |address: IpAddr| self.ranges.iter().any(|range| range.contains(&address));
+        PLACEHOLDERS.contains(&value) || (value.parse().is_ok_and(in_range) && !self.strangers.contains(value))
+    }
+
+    /// OpenShift's API balancers carry the infraID in their host names, which outlive them in a record.
+    fn is_our_api_balancer(&self, host: &str) -> bool {
+        let name = host.split('.').next().and_then(|label| label.rsplit_once('-')).map(|(name, _)| name);
+        let ours = |cluster: &String| ["ext", "int"].iter().any(|side| name == Some(&format!("{cluster}-{side}")));
+        self.api.marks.unique && is_balancer(host) && self.api.marks.names.iter().any(ours)
+    }
+}
+
+fn is_balancer(host: &str) -> bool {
+    host.contains(".elb.") && host.contains(".amazonaws.")
+}
+
+/// Whether these are the labels that OpenShift or kops puts in front of the cluster's domain.
+fn is_installers_label(labels: &str) -> bool {
+    let fixed =
+        ["api", "api-int", "*.apps", "_etcd-server-ssl._tcp", "api.internal", "kops-controller.internal", "bastion"];
+    let member = labels.strip_prefix("etcd-");
+    let numbered =
+        member.is_some_and(|member| !member.is_empty() && member.bytes().all(|digit| digit.is_ascii_digit()));
+    let internal =
+        member.and_then(|member| member.strip_suffix(".internal")).is_some_and(|member| !member.contains('.'));
+    fixed.contains(&labels) || numbered || internal
+}

@@ -1,0 +1,226 @@
+//! S3 buckets in the region, with every version, delete marker and unfinished upload in them.
+
+use async_trait::async_trait;
+use aws_sdk_s3::types::{Delete, ObjectIdentifier, Tag, Tagging};
+use decom_core::{Action, Claim, Fault, FaultClass, Presence, Resource, Trait, Write};
+
+use super::found::with_arn;
+use super::names::BUCKET;
+use super::{Found, Kind, Spec, cannot, malformed, shared_keys};
+use crate::api::{Api, Text, unless_gone};
+use crate::faults::item_fault;
+use crate::marks::Tags;
+
+const LIST_VERSIONS: &str = "s3:ListBucketVersions";
+const LIST_UPLOADS: &str = "s3:ListBucketMultipartUploads";
+const DELETE_VERSION: &str = "s3:DeleteObjectVersion";
+
+pub(super) struct Buckets;
+
+#[async_trait]
+impl Kind for Buckets {
+    fn spec(&self) -> &'static Spec {
+        &Spec {
+            kinds: &[BUCKET],
+            reads: &["s3:ListAllMyBuckets", "s3:GetBucketTagging", "s3:GetBucketLocation", LIST_VERSIONS],
+            writes: &[
+                (BUCKET, Action::Delete, &[LIST_UPLOADS, "s3:DeleteBucket"]),
+                (BUCKET, Action::Untag, &["s3:PutBucketTagging"]),
+            ],
+            sometimes: &["s3:DeleteObject", DELETE_VERSION, "s3:AbortMultipartUpload"],
+            show: "s3api get-bucket-tagging --bucket",
+            ..Spec::PLAIN
+        }
+    }
+
+    async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
+        let region = api.identity.region.as_str();
+        let request = api.s3.list_buckets().bucket_region(region).max_buckets(10_000);
+        let listed = pages!(api, "s3:ListAllMyBuckets", request, buckets, set_continuation_token, continuation_token)?;
+        let buckets =
+            listed.iter().filter(|bucket| bucket.bucket_region().is_none_or(|its| its == region)).map(|listed| {
+                let name = listed.name().text();
+                let mut bucket =
+                    with_arn(BUCKET, &name, &format!("arn:{}:s3:::{name}", api.partition.name), listed.creation_date());
+                // Until it is known to be empty or the installer's, it may hold anything.
+                bucket.traits.extend([Trait::AfterCreators, Trait::Data]);
+                bucket.details.insert("region", listed.bucket_region().text());
+                bucket
+            });
+        found.add_each(api, buckets.collect(), |bucket| async move { read_tags(api, bucket.id()).await }).await?;
+        for mut bucket in std::mem::take(&mut found.resources) {
+            match inspect(api, &mut bucket).await {
+                Ok(true) => found.resources.push(bucket),
+                Ok(false) => {}
+                Err(fault) if fault.class == FaultClass::Gone => {}
+                Err(fault) => {
+                    found.unreadable(&bucket.key, fault)?;
+                    found.resources.push(bucket);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn delete(&self, api: &Api, bucket: &Resource) -> Result<Presence, Fault> {
+        // One that was judged empty is not emptied: whatever has been put there since is data, and needs a decision.
+        if !bucket.details.contains_key("empty") {
+            delete_versions(api, bucket.id()).await?;
+        }
+        abort_uploads(api, bucket.id()).await?;
+        let request = api.s3.delete_bucket().bucket(bucket.id()).expected_bucket_owner(&api.identity.account);
+        call!(api, "s3:DeleteBucket", request).map(|_| Presence::Gone)
+    }
+
+    /// S3 replaces the whole set of tags, so it is read again just before.
+    async fn change(&self, api: &Api, write: &Write) -> Result<(), Fault> {
+        if write.action != Action::Untag {
+            return Err(cannot(write.action, &write.resource));
+        }
+        let (name, shared) = (write.resource.id(), shared_keys(&write.resource));
+        let others =
+            read_tags(api, name).await?.into_iter().filter(|(key, value)| !shared.contains(key) || value != "shared");
+        let others: Vec<Tag> = others
+            .map(|(key, value)| Tag::builder().key(key).value(value).build())
+            .collect::<Result<_, _>>()
+            .map_err(malformed)?;
+        if others.is_empty() {
+            return call!(api, "s3:PutBucketTagging", api.s3.delete_bucket_tagging().bucket(name)).map(drop);
+        }
+        let tagging = Tagging::builder().set_tag_set(Some(others)).build().map_err(malformed)?;
+        call!(api, "s3:PutBucketTagging", api.s3.put_bucket_tagging().bucket(name).tagging(tagging)).map(drop)
+    }
+}
+
+async fn read_tags(api: &Api, bucket: &str) -> Result<Tags, Fault> {
+    match call!(api, "s3:GetBucketTagging", api.s3.get_bucket_tagging().bucket(bucket)) {
+        Err(fault) if fault.message.starts_with("NoSuchTagSet") => Ok(Tags::new()),
+        reply => Ok(tags!(reply?.tag_set())),
+    }
+}
+
+/// Finds out what a bucket that concerns the cluster holds. Returns false if it is in another region after all.
+async fn inspect(api: &Api, bucket: &mut Resource) -> Result<bool, Fault> {
+    let (name, region) = (bucket.id().to_string(), api.identity.region.as_str());
+    let registry = |cluster: &String| {
+        let random = name.strip_prefix(&format!("{cluster}-image-registry-{region}-"));
+        random.is_some_and(|random| random.bytes().all(|letter| letter.is_ascii_lowercase()))
+    };
+    // The registry's operator tags its bucket only after making it.
+    if bucket.tags.is_empty() && api.marks.unique && api.marks.names.iter().any(registry) {
+        bucket.claims.push(Claim::Lookalike("it has the name of the cluster's image registry, and no tag".into()));
+    }
+    if !bucket.claims.iter().any(|claim| !matches!(claim, Claim::OtherOwned(_) | Claim::UsedBy(_))) {
+        return Ok(true);
+    }
+    if bucket.detail("region").is_empty() {
+        let reply = call!(api, "s3:GetBucketLocation", api.s3.get_bucket_location().bucket(&name))?;
+        let located = match reply.location_constraint().map(|location| location.as_str()) {
+            None | Some("") => "us-east-1",
+            Some("EU") => "eu-west-1",
+            Some(located) => located,
+        };
+        if located != region {
+            return Ok(false);
+        }
+    }
+    if api.marks.names.iter().any(|cluster| is_installers(&name, cluster)) {
+        bucket.traits.remove(&Trait::Data);
+    } else if bucket.is_marked() {
+        let page = call!(api, LIST_VERSIONS, api.s3.list_object_versions().bucket(&name).max_keys(1))?;
+        if page.versions().is_empty() && page.delete_markers().is_empty() && page.is_truncated() != Some(true) {
+            bucket.traits.remove(&Trait::Data);
+            bucket.details.insert("empty", "true".into());
+        }
+    }
+    Ok(true)
+}
+
+/// What these hold is the cluster's own, and not its workloads'.
+fn is_installers(name: &str, cluster: &str) -> bool {
+    let exact = [
+        format!("{cluster}-bootstrap"),
+        format!("openshift-bootstrap-data-{cluster}"),
+        format!("{cluster}-oidc"),
+        format!("{cluster}-image-registry"),
+    ];
+    exact.iter().any(|exact| exact == name)
+        || name.starts_with(&format!("{cluster}-image-registry-"))
+        || name.starts_with("cluster-api-provider-aws-")
+}
+
+/// Deletes the first page until there is none, since a marker that names a deleted version is not always honoured.
+async fn delete_versions(api: &Api, bucket: &str) -> Result<(), Fault> {
+    let first = api.s3.list_object_versions().bucket(bucket).expected_bucket_owner(&api.identity.account);
+    let (mut request, mut previous) = (first.clone(), Vec::new());
+    loop {
+        let page = call!(api, LIST_VERSIONS, request)?;
+        let versions = page.versions().iter().map(|version| (version.key().text(), version.version_id.clone()));
+        let listed: Vec<_> = versions
+            .chain(page.delete_markers().iter().map(|marker| (marker.key().text(), marker.version_id.clone())))
+            .collect();
+        request = first.clone();
+        if listed.is_empty() && page.is_truncated() == Some(true) && page.next_key_marker.is_some() {
+            request = request.set_key_marker(page.next_key_marker).set_version_id_marker(page.next_version_id_marker);
+            continue;
+        }
+        // If nothing has changed, the bucket's own deletion is refused, and the engine backs off.
+        if listed.is_empty() || listed == previous {
+            return Ok(());
+        }
+        for batch in listed.chunks(1000) {
+            delete_objects(api, bucket, batch).await?;
+        }
+        if page.is_truncated() != Some(true) {
+            return Ok(());
+        }
+        previous = listed;
+    }
+}
+
+async fn delete_objects(api: &Api, bucket: &str, objects: &[(String, Option<String>)]) -> Result<(), Fault> {
+    // XML cannot carry a key with control characters, but a URL can.
+    let (odd, plain): (Vec<_>, Vec<_>) = objects.iter().partition(|(key, _)| key.contains(char::is_control));
+    for (key, version) in odd {
+        call!(api, DELETE_VERSION, api.s3.delete_object().bucket(bucket).key(key).set_version_id(version.clone()))?;
+    }
+    if plain.is_empty() {
+        return Ok(());
+    }
+    let identifiers = plain
+        .into_iter()
+        .map(|(key, version)| ObjectIdentifier::builder().key(key).set_version_id(version.clone()).build());
+    let delete =
+        Delete::builder().set_objects(Some(identifiers.collect::<Result<_, _>>().map_err(malformed)?)).quiet(true);
+    let request = api.s3.delete_objects().bucket(bucket).expected_bucket_owner(&api.identity.account);
+    let reply = call!(api, DELETE_VERSION, request.delete(delete.build().map_err(malformed)?))?;
+    let faults =
+        reply.errors().iter().map(|error| item_fault(DELETE_VERSION, &error.code().text(), &error.message().text()));
+    match faults.into_iter().find(|fault| fault.class != FaultClass::Gone) {
+        // No permission would help against a retention period or a legal hold.
+        Some(fault) if fault.message.to_lowercase().contains("object lock") => {
+            Err(Fault::new(FaultClass::Other, fault.call, fault.message))
+        }
+        Some(fault) => Err(fault),
+        None => Ok(()),
+    }
+}
+
+async fn abort_uploads(api: &Api, bucket: &str) -> Result<(), Fault> {
+    loop {
+        let page = call!(api, LIST_UPLOADS, api.s3.list_multipart_uploads().bucket(bucket))?;
+        let mut aborted = false;
+        for upload in page.uploads() {
+            let request = api
+                .s3
+                .abort_multipart_upload()
+                .bucket(bucket)
+                .set_key(upload.key.clone())
+                .set_upload_id(upload.upload_id.clone());
+            aborted |= unless_gone(call!(api, "s3:AbortMultipartUpload", request))?.is_some();
+        }
+        if !aborted || page.is_truncated() != Some(true) {
+            return Ok(());
+        }
+    }
+}

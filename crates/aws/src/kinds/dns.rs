@@ -1,0 +1,284 @@
+//! Route 53: zones, their records, and their links to VPCs, in this account and in that of `hostedZoneRole`.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use aws_sdk_route53::types::{Change, ChangeAction, ChangeBatch, ResourceRecordSet, TagResourceType, Vpc, VpcRegion};
+use decom_core::{Action, Claim, Fault, FaultClass, Gap, Key, Link, Presence, Resource, Trait, Write};
+use futures::{StreamExt, stream};
+
+use super::found::with_arn;
+use super::names::{RECORD, VPC, ZONE, ZONE_LINK};
+use super::{Found, Kind, Spec, bisect, cannot, malformed, shared_keys, words};
+use crate::api::{Api, Cursor, Dns, Text};
+
+/// The detail that is set on whatever is reached through `hostedZoneRole`.
+pub(crate) const VIA_ZONE_ROLE: &str = "via-zone-role";
+
+const CHANGE: &str = "route53:ChangeResourceRecordSets";
+const DISASSOCIATE: &str = "route53:DisassociateVPCFromHostedZone";
+
+pub(super) struct Zones;
+
+#[async_trait]
+impl Kind for Zones {
+    fn spec(&self) -> &'static Spec {
+        &Spec {
+            kinds: &[ZONE, RECORD, ZONE_LINK],
+            reads: &[
+                "route53:ListHostedZones",
+                "route53:ListTagsForResources",
+                "route53:GetHostedZone",
+                "route53:ListResourceRecordSets",
+            ],
+            writes: &[
+                (ZONE, Action::Delete, &["route53:DeleteHostedZone"]),
+                (ZONE, Action::Untag, &["route53:ChangeTagsForResource"]),
+                (RECORD, Action::Delete, &[CHANGE]),
+                (ZONE_LINK, Action::Delete, &[DISASSOCIATE]),
+            ],
+            show: "route53 get-hosted-zone --id",
+            batch: 100,
+            ..Spec::PLAIN
+        }
+    }
+
+    async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
+        list_account(api, &api.dns, found).await?;
+        let Some(dns) = &api.zone_dns else { return Ok(()) };
+        let mut other = Found::default();
+        if let Err(fault) = list_account(api, dns, &mut other).await {
+            // The run's own keys still work, so even a fault of the role's keys is only a gap.
+            other.gaps.push(Gap::new(self.spec().kinds, &fault));
+        }
+        other.resources.iter_mut().for_each(|resource| drop(resource.details.insert(VIA_ZONE_ROLE, "true".into())));
+        found.resources.extend(other.resources);
+        found.gaps.extend(other.gaps);
+        Ok(())
+    }
+
+    async fn delete(&self, api: &Api, resource: &Resource) -> Result<Presence, Fault> {
+        let Dns { channel, client } = account_of(api, resource);
+        if &*resource.key.kind == ZONE {
+            return call!(channel, "route53:DeleteHostedZone", client.delete_hosted_zone().id(resource.id()))
+                .map(|_| Presence::Gone);
+        }
+        let vpc = Vpc::builder()
+            .vpc_id(resource.detail("vpc"))
+            .vpc_region(VpcRegion::from(api.identity.region.as_str()))
+            .build();
+        call!(
+            channel,
+            DISASSOCIATE,
+            client.disassociate_vpc_from_hosted_zone().hosted_zone_id(resource.detail("zone")).vpc(vpc)
+        )
+        .map(|_| Presence::Gone)
+    }
+
+    async fn delete_many(&self, api: &Api, resources: &[&Resource]) -> Vec<Result<Presence, Fault>> {
+        if resources.iter().any(|resource| &*resource.key.kind != RECORD) {
+            return futures::future::join_all(resources.iter().map(|resource| self.delete(api, resource))).await;
+        }
+        let mut zones: BTreeMap<&str, Vec<&Resource>> = BTreeMap::new();
+        resources.iter().for_each(|record| zones.entry(record.detail("zone")).or_default().push(record));
+        let answers = futures::future::join_all(zones.values().map(|records| async move {
+            records
+                .iter()
+                .map(|record| &record.key)
+                .zip(bisect(records, &|batch| Box::pin(delete_records(api, batch))).await)
+                .collect::<Vec<_>>()
+        }));
+        let answers: BTreeMap<&Key, _> = answers.await.into_iter().flatten().collect();
+        resources.iter().filter_map(|record| answers.get(&record.key).cloned()).collect()
+    }
+
+    async fn change(&self, api: &Api, write: &Write) -> Result<(), Fault> {
+        if write.action != Action::Untag {
+            return Err(cannot(write.action, &write.resource));
+        }
+        let Dns { channel, client } = account_of(api, &write.resource);
+        let request = client
+            .change_tags_for_resource()
+            .resource_type(TagResourceType::Hostedzone)
+            .resource_id(write.resource.id());
+        call!(channel, "route53:ChangeTagsForResource", request.set_remove_tag_keys(Some(shared_keys(&write.resource))))
+            .map(drop)
+    }
+}
+
+fn account_of<'a>(api: &'a Api, resource: &Resource) -> &'a Dns {
+    api.zone_dns.as_ref().filter(|_| resource.details.contains_key(VIA_ZONE_ROLE)).unwrap_or(&api.dns)
+}
+
+/// All of one zone. A record is deleted as it was judged, so one that has changed since is refused.
+async fn delete_records(api: &Api, records: &[&Resource]) -> Result<Presence, Fault> {
+    let Some(first) = records.first() else { return Ok(Presence::Gone) };
+    let change = |record: &&Resource| {
+        Change::builder().action(ChangeAction::Delete).set_resource_record_set(api.memo.record(record)).build()
+    };
+    let changes = records.iter().map(change).collect::<Result<_, _>>().map_err(malformed)?;
+    let batch = ChangeBatch::builder().set_changes(Some(changes)).build().map_err(malformed)?;
+    let Dns { channel, client } = account_of(api, first);
+    call!(
+        channel,
+        CHANGE,
+        client.change_resource_record_sets().hosted_zone_id(first.detail("zone")).change_batch(batch)
+    )
+    .map(|_| Presence::Gone)
+}
+
+async fn list_account(api: &Api, dns: &Dns, found: &mut Found) -> Result<(), Fault> {
+    let Dns { channel, client } = dns;
+    let listed =
+        pages!(channel, "route53:ListHostedZones", client.list_hosted_zones(), hosted_zones, set_marker, next_marker)?;
+    let zones = listed.iter().map(|listed| {
+        let id = listed.id().rsplit('/').next().unwrap_or_default();
+        let mut zone = with_arn(ZONE, id, &format!("arn:{}:route53:::hostedzone/{id}", api.partition.name), None);
+        zone.name = Some(host_name(listed.name()));
+        zone.aliases.push(listed.id().into());
+        zone.traits.insert(Trait::AccountWide);
+        zone.traits.extend(listed.config().is_some_and(|config| config.private_zone).then_some(Trait::ServesTenants));
+        // Only the service that made it, such as Cloud Map, can change it.
+        zone.traits.extend(listed.linked_service().map(|_| Trait::Unsupported));
+        zone
+    });
+    let read_tags = |ids: Vec<String>| async {
+        let request =
+            client.list_tags_for_resources().resource_type(TagResourceType::Hostedzone).set_resource_ids(Some(ids));
+        let reply = call!(channel, "route53:ListTagsForResources", request)?;
+        Ok(reply.resource_tag_sets().iter().map(|set| (set.resource_id().text(), tags!(set.tags()))).collect())
+    };
+    let mut listing = Found::default();
+    listing.add_batched(api, zones.collect(), 10, Resource::id, read_tags).await?;
+    found.gaps.append(&mut listing.gaps);
+    // What is in another cluster's zone is that cluster's.
+    let closed = |zone: &Resource| {
+        zone.is(Trait::Unsupported) || zone.claims.iter().any(|claim| matches!(claim, Claim::OtherOwned(_)))
+    };
+    let (closed, open): (Vec<_>, Vec<_>) = listing.resources.into_iter().partition(closed);
+    found.resources.extend(closed);
+    let read = |mut zone: Resource| async move { (contents(api, dns, &mut zone).await, zone) };
+    for (contents, zone) in stream::iter(open).map(read).buffered(8).collect::<Vec<_>>().await {
+        match contents {
+            Ok(contents) => found.resources.extend(contents),
+            Err(fault) if fault.class == FaultClass::Gone => continue,
+            Err(fault) => found.unreadable(&zone.key, fault)?,
+        }
+        found.resources.push(zone);
+    }
+    Ok(())
+}
+
+async fn contents(api: &Api, dns: &Dns, zone: &mut Resource) -> Result<Vec<Resource>, Fault> {
+    let request = dns.client.get_hosted_zone().id(zone.id());
+    let private = zone.is(Trait::ServesTenants);
+    let vpcs = async {
+        if private {
+            Ok(call!(dns.channel, "route53:GetHostedZone", request)?.vpcs.unwrap_or_default())
+        } else {
+            Ok(Vec::new())
+        }
+    };
+    let (vpcs, sets) = futures::future::try_join(vpcs, record_sets(dns, zone.id())).await?;
+    let mut contents = links(api, zone, &vpcs);
+    for set in sets {
+        let record = record(zone, &set);
+        if record.name != zone.name || !["SOA", "NS"].contains(&record.detail("type")) {
+            api.memo.keep_record(&record, set);
+            contents.push(record);
+        } else if record.detail("type") == "NS" {
+            zone.details.insert("name-servers", record.detail("values").into());
+        }
+    }
+    Ok(contents)
+}
+
+/// Places a private zone in its VPCs, and returns the links that could be removed from it.
+fn links(api: &Api, zone: &mut Resource, vpcs: &[Vpc]) -> Vec<Resource> {
+    let region = |vpc: &Vpc| vpc.vpc_region().map(VpcRegion::as_str).text();
+    let here = vpcs.iter().filter(|vpc| region(vpc) == api.identity.region);
+    zone.networks = here.map(|vpc| Key::new(VPC, &vpc.vpc_id().text())).collect();
+    if zone.is_marked() {
+        if let Some(elsewhere) = vpcs.first().filter(|_| zone.networks.is_empty() && !api.marks.unique) {
+            zone.claims = vec![api.marks.namesake_in(&region(elsewhere))];
+        }
+        return Vec::new();
+    }
+    let link = |vpc: &Key| {
+        let mut link = inside(zone, ZONE_LINK, &vpc.id);
+        link.name = zone.name.clone();
+        link.networks.push(vpc.clone());
+        link.traits.insert(Trait::ServesTenants);
+        link.link(Link::Serves, vpc.clone());
+        link.details.insert("vpc", vpc.id.to_string());
+        if vpcs.len() == 1 {
+            link.claims.push(Claim::Stranger("the zone's last VPC".into()));
+            link.remark = Some(
+                "someone else's zone is linked to our VPC alone, and AWS does not remove a zone's last link".into(),
+            );
+        }
+        link
+    };
+    zone.networks.iter().map(link).collect()
+}
+
+async fn record_sets(dns: &Dns, zone: &str) -> Result<Vec<ResourceRecordSet>, Fault> {
+    const ACTION: &str = "route53:ListResourceRecordSets";
+    let first = dns.client.list_resource_record_sets().hosted_zone_id(zone).max_items(300);
+    let (mut request, mut sets, mut cursor) = (first.clone(), Vec::new(), Cursor::default());
+    loop {
+        let page = call!(dns.channel, ACTION, request)?;
+        // The cursor has three parts, since many records can share a name and a type.
+        let next = format!("{:?}", (page.next_record_name(), page.next_record_type(), page.next_record_identifier()));
+        sets.extend(page.resource_record_sets);
+        if !cursor.advance(ACTION, page.is_truncated.then_some(&next))? {
+            return Ok(sets);
+        }
+        request =
+            first.clone().set_start_record_name(page.next_record_name).set_start_record_type(page.next_record_type);
+        request = request.set_start_record_identifier(page.next_record_identifier);
+    }
+}
+
+fn inside(zone: &Resource, kind: &str, id: &str) -> Resource {
+    let mut part = Resource::new(kind, &format!("{}/{id}", zone.id()));
+    part.traits.insert(Trait::AccountWide);
+    part.details.extend([("zone", zone.id().into()), ("arn", zone.detail("arn").into())]);
+    part.details.insert("show", words("route53 get-hosted-zone --id", &[zone.id()]).join("\n"));
+    part
+}
+
+fn record(zone: &Resource, set: &ResourceRecordSet) -> Resource {
+    let (name, kind) = (host_name(set.name()), set.r#type().as_str());
+    let suffix = set.set_identifier().map(|identifier| format!("/{identifier}")).unwrap_or_default();
+    let mut record = inside(zone, RECORD, &format!("{name}/{kind}{suffix}"));
+    let mut values: Vec<String> = set.resource_records().iter().map(|value| value.value().to_string()).collect();
+    values.extend(set.alias_target().map(|alias| alias.dns_name().to_string()));
+    if kind != "TXT" {
+        values = values.iter().map(|value| host_name(value)).collect();
+    }
+    values.sort();
+    if ["A", "AAAA", "CNAME"].contains(&kind) {
+        record.points_at = values
+            .iter()
+            .map(|value| value.trim_start_matches("dualstack.").trim_start_matches("ipv6.").into())
+            .collect();
+    }
+    let query = format!("ResourceRecordSets[?Name=='{}']", set.name());
+    let show = words("route53 list-resource-record-sets --hosted-zone-id", &[zone.id(), "--query", &query]);
+    record.link(Link::PartOf, zone.key.clone());
+    record.stamp = Some(values.join(" "));
+    record.details.extend([
+        ("type", kind.into()),
+        ("set", suffix),
+        ("values", values.join("\n")),
+        ("show", show.join("\n")),
+    ]);
+    record.name = Some(name);
+    record
+}
+
+/// Route 53 returns a name with a final dot, and `*` as an octal escape.
+fn host_name(name: &str) -> String {
+    name.trim_end_matches('.').replace("\\052", "*").to_lowercase()
+}

@@ -1,0 +1,165 @@
+//! What one listing has found, and what listings remember between them to save calls.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use aws_sdk_route53::types::ResourceRecordSet;
+use aws_smithy_types::DateTime;
+use decom_core::{Claim, Fault, FaultClass, Gap, Key, Link, Resource};
+use futures::future::join_all;
+use futures::{StreamExt, stream};
+
+use crate::api::{Api, unless_gone};
+use crate::marks::Tags;
+
+/// Something this old that has no tag is not about to get its first.
+const SETTLED_AGE: Duration = Duration::from_secs(3600);
+
+#[derive(Default)]
+pub(crate) struct Found {
+    pub resources: Vec<Resource>,
+    /// Links that only their far end shows, each as (from, link, to).
+    pub links: Vec<(Key, Link, Key)>,
+    pub gaps: Vec<Gap>,
+    /// A poll needs only these ids.
+    pub only: Option<Vec<String>>,
+}
+
+impl Found {
+    pub fn only(ids: Vec<String>) -> Self {
+        Self { only: Some(ids), ..Self::default() }
+    }
+
+    /// Adds a resource, with what its tags claim, and returns it for more detail.
+    pub fn add(&mut self, api: &Api, mut resource: Resource, tags: Tags) -> &mut Resource {
+        resource.name = resource.name.or_else(|| tags.get("Name").cloned());
+        resource.tags = tags;
+        api.marks.read(&mut resource);
+        let at = self.resources.len();
+        self.resources.push(resource);
+        &mut self.resources[at]
+    }
+
+    /// Makes a gap of a failure to read one resource, unless it has simply gone.
+    pub fn unreadable(&mut self, key: &Key, fault: Fault) -> Result<(), Fault> {
+        match fault.class {
+            FaultClass::Credentials => return Err(fault),
+            FaultClass::Gone => {}
+            _ => {
+                let mut gap = Gap::new(&[&key.kind], &fault);
+                gap.subject = Some(key.clone());
+                self.gaps.push(gap);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds resources whose tags cost a call each. What was proved foreign is not asked about again.
+    pub async fn add_each<F>(
+        &mut self,
+        api: &Api,
+        listed: Vec<Resource>,
+        read_tags: impl Fn(Resource) -> F,
+    ) -> Result<(), Fault>
+    where
+        F: Future<Output = Result<Tags, Fault>>,
+    {
+        let read = |resource: Resource| {
+            let (known, reading) = (api.memo.foreign_tags(&resource), read_tags(resource.clone()));
+            async move { (resource, if let Some(tags) = known { Ok(tags) } else { reading.await }) }
+        };
+        for (resource, tags) in stream::iter(listed).map(read).buffered(16).collect::<Vec<_>>().await {
+            match tags {
+                Ok(tags) => api.memo.note(self.add(api, resource, tags)),
+                Err(fault) => {
+                    // It is still listed, so that whatever it holds stays.
+                    let gone = fault.class == FaultClass::Gone;
+                    self.unreadable(&resource.key, fault)?;
+                    if !gone {
+                        self.add(api, resource, Tags::new()).claims.retain(|claim| !matches!(claim, Claim::Named(_)));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds resources whose tags are read `size` at a time, each under its `handle`.
+    pub async fn add_batched<F>(
+        &mut self,
+        api: &Api,
+        listed: Vec<Resource>,
+        size: usize,
+        handle: fn(&Resource) -> &str,
+        read_tags: impl Fn(Vec<String>) -> F,
+    ) -> Result<(), Fault>
+    where
+        F: Future<Output = Result<HashMap<String, Tags>, Fault>>,
+    {
+        let unknown = listed.iter().filter(|resource| api.memo.foreign_tags(resource).is_none());
+        let unknown: Vec<String> = unknown.map(|resource| handle(resource).into()).collect();
+        let mut known = HashMap::new();
+        for batch in join_all(unknown.chunks(size).map(|batch| read_tags(batch.to_vec()))).await {
+            // One that has just gone fails its whole batch, whose members are then asked about singly.
+            known.extend(unless_gone(batch)?.unwrap_or_default());
+        }
+        let (known, read_tags) = (&known, &read_tags);
+        self.add_each(api, listed, |resource| async move {
+            match known.get(handle(&resource)) {
+                Some(tags) => Ok(tags.clone()),
+                None => Ok(read_tags(vec![handle(&resource).into()]).await?.into_values().next().unwrap_or_default()),
+            }
+        })
+        .await
+    }
+}
+
+/// A resource with its ARN, and with its creation time where a later one could take its id.
+pub(super) fn with_arn(kind: &str, id: &str, arn: &str, created: Option<&DateTime>) -> Resource {
+    let mut resource = Resource::new(kind, id);
+    resource.aliases.push(arn.into());
+    resource.details.insert("arn", arn.into());
+    resource.stamp = created.map(|time| time.secs().to_string());
+    resource
+}
+
+#[derive(Default)]
+pub(crate) struct Memo {
+    foreign: Mutex<HashMap<Key, (Option<String>, Tags)>>,
+    /// Route 53 deletes a record only if every field is repeated. Each is kept under its stamp.
+    records: Mutex<HashMap<(Key, Option<String>), ResourceRecordSet>>,
+}
+
+impl Memo {
+    pub(super) fn foreign_tags(&self, resource: &Resource) -> Option<Tags> {
+        let foreign = self.foreign.lock().unwrap_or_else(PoisonError::into_inner);
+        foreign.get(&resource.key).filter(|(stamp, _)| *stamp == resource.stamp).map(|(_, tags)| tags.clone())
+    }
+
+    pub(super) fn note(&self, resource: &Resource) {
+        let created = resource.stamp.as_ref().and_then(|stamp| stamp.parse().ok()).map(Duration::from_secs);
+        let age = created.and_then(|created| SystemTime::UNIX_EPOCH.elapsed().ok()?.checked_sub(created));
+        let not_ours = resource.claims.iter().all(|claim| matches!(claim, Claim::OtherOwned(_) | Claim::UsedBy(_)));
+        if not_ours && (!resource.tags.is_empty() || age.is_some_and(|age| age > SETTLED_AGE)) {
+            let mut foreign = self.foreign.lock().unwrap_or_else(PoisonError::into_inner);
+            foreign.insert(resource.key.clone(), (resource.stamp.clone(), resource.tags.clone()));
+        }
+    }
+
+    pub(super) fn keep_record(&self, record: &Resource, set: ResourceRecordSet) {
+        self.records
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert((record.key.clone(), record.stamp.clone()), set);
+    }
+
+    /// The record exactly as it was when it was judged.
+    pub(super) fn record(&self, record: &Resource) -> Option<ResourceRecordSet> {
+        self.records
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&(record.key.clone(), record.stamp.clone()))
+            .cloned()
+    }
+}

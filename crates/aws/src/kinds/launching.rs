@@ -1,0 +1,133 @@
+//! What instances are launched from and into: launch templates, key pairs and placement groups.
+
+use async_trait::async_trait;
+use decom_core::{Action, Claim, Fault, Presence, Resource};
+
+use super::ec2::{UNTAG, state_of};
+use super::found::with_arn;
+use super::names::{KEY_PAIR, LAUNCH_TEMPLATE, PLACEMENT_GROUP};
+use super::{Found, Kind, Spec};
+use crate::api::{Api, Text};
+
+pub(super) struct LaunchTemplates;
+
+#[async_trait]
+impl Kind for LaunchTemplates {
+    fn spec(&self) -> &'static Spec {
+        &Spec {
+            kinds: &[LAUNCH_TEMPLATE],
+            reads: &["ec2:DescribeLaunchTemplates"],
+            writes: &[
+                (LAUNCH_TEMPLATE, Action::Delete, &["ec2:DeleteLaunchTemplate"]),
+                (LAUNCH_TEMPLATE, Action::Untag, UNTAG),
+            ],
+            show: "ec2 describe-launch-templates --launch-template-ids",
+            ..Spec::PLAIN
+        }
+    }
+
+    async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
+        let request = api.ec2.describe_launch_templates().include_managed_resources(true).max_results(200);
+        for listed in pages!(api, "ec2:DescribeLaunchTemplates", request, launch_templates)? {
+            let template =
+                found.add_ec2(api, LAUNCH_TEMPLATE, "launch-template", listed.launch_template_id(), listed.tags());
+            template.name = listed.launch_template_name.clone();
+        }
+        Ok(())
+    }
+
+    async fn delete(&self, api: &Api, template: &Resource) -> Result<Presence, Fault> {
+        call!(api, "ec2:DeleteLaunchTemplate", api.ec2.delete_launch_template().launch_template_id(template.id()))
+            .map(|_| Presence::Gone)
+    }
+}
+
+/// Instances name these kinds by name, so the name is the key, and the id tells one from a later one.
+fn known_by_name(api: &Api, kind: &str, name: Option<&str>, id: Option<&str>) -> Resource {
+    let mut resource = with_arn(kind, &name.text(), &api.arn("ec2", &format!("{kind}/{}", id.text())), None);
+    resource.stamp = id.map(String::from);
+    resource.aliases.extend(resource.stamp.clone());
+    resource
+}
+
+pub(super) struct KeyPairs;
+
+#[async_trait]
+impl Kind for KeyPairs {
+    fn spec(&self) -> &'static Spec {
+        &Spec {
+            kinds: &[KEY_PAIR],
+            reads: &["ec2:DescribeKeyPairs"],
+            writes: &[(KEY_PAIR, Action::Delete, &["ec2:DeleteKeyPair"]), (KEY_PAIR, Action::Untag, UNTAG)],
+            show: "ec2 describe-key-pairs --key-names",
+            ..Spec::PLAIN
+        }
+    }
+
+    async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
+        for listed in call!(api, "ec2:DescribeKeyPairs", api.ec2.describe_key_pairs())?.key_pairs() {
+            let pair = found.add(
+                api,
+                known_by_name(api, KEY_PAIR, listed.key_name(), listed.key_pair_id()),
+                tags!(listed.tags()),
+            );
+            if api.marks.names.iter().any(|cluster| is_kops_key(pair.id(), cluster)) {
+                pair.claims.push(Claim::Named("the name that kops gives a key pair".into()));
+            }
+        }
+        Ok(())
+    }
+
+    async fn delete(&self, api: &Api, pair: &Resource) -> Result<Presence, Fault> {
+        let request = match &pair.stamp {
+            Some(id) => api.ec2.delete_key_pair().key_pair_id(id),
+            None => api.ec2.delete_key_pair().key_name(pair.id()),
+        };
+        call!(api, "ec2:DeleteKeyPair", request).map(|_| Presence::Gone)
+    }
+}
+
+/// `kubernetes.<cluster>-<MD5 fingerprint>`.
+fn is_kops_key(name: &str, cluster: &str) -> bool {
+    let is_byte = |pair: &str| pair.len() == 2 && pair.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let fingerprint = name.strip_prefix(&format!("kubernetes.{cluster}-"));
+    fingerprint.is_some_and(|fingerprint| fingerprint.split(':').count() == 16 && fingerprint.split(':').all(is_byte))
+}
+
+pub(super) struct PlacementGroups;
+
+#[async_trait]
+impl Kind for PlacementGroups {
+    fn spec(&self) -> &'static Spec {
+        &Spec {
+            kinds: &[PLACEMENT_GROUP],
+            reads: &["ec2:DescribePlacementGroups"],
+            writes: &[
+                (PLACEMENT_GROUP, Action::Delete, &["ec2:DeletePlacementGroup"]),
+                (PLACEMENT_GROUP, Action::Untag, UNTAG),
+            ],
+            show: "ec2 describe-placement-groups --group-names",
+            ..Spec::PLAIN
+        }
+    }
+
+    async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
+        for listed in call!(api, "ec2:DescribePlacementGroups", api.ec2.describe_placement_groups())?.placement_groups()
+        {
+            let Some(state) = state_of(listed.state().map(|state| state.as_str())) else { continue };
+            found
+                .add(
+                    api,
+                    known_by_name(api, PLACEMENT_GROUP, listed.group_name(), listed.group_id()),
+                    tags!(listed.tags()),
+                )
+                .state = state;
+        }
+        Ok(())
+    }
+
+    async fn delete(&self, api: &Api, group: &Resource) -> Result<Presence, Fault> {
+        call!(api, "ec2:DeletePlacementGroup", api.ec2.delete_placement_group().group_name(group.id()))
+            .map(|_| Presence::Gone)
+    }
+}

@@ -1,0 +1,151 @@
+//! Marked resources of kinds that have no listing here, as the tag index reveals them.
+//!
+//! The index lags both ways, so it is never asked about a kind that has a listing, and it proves nothing gone.
+
+use std::collections::{BTreeMap, HashSet};
+
+use async_trait::async_trait;
+use aws_sdk_resourcegroupstagging::Client;
+use aws_sdk_resourcegroupstagging::types::TagFilter;
+use decom_core::{Fault, Trait};
+use futures::future::try_join_all;
+
+use super::found::with_arn;
+use super::names::OTHER;
+use super::{Found, Kind, Spec};
+use crate::api::{Api, Text};
+use crate::marks::Tags;
+
+/// By service, the ARN types that have a listing of their own or are mere parts of one that has.
+#[rustfmt::skip]
+const KNOWN: [(&str, &[&str]); 6] = [
+    ("ec2", &[
+        "instance", "volume", "snapshot", "image", "launch-template", "key-pair", "placement-group", "vpc", "subnet",
+        "dhcp-options", "route-table", "network-acl", "security-group", "security-group-rule", "network-interface",
+        "elastic-ip", "natgateway", "internet-gateway", "egress-only-internet-gateway", "carrier-gateway", "vpn-gateway",
+        "vpc-endpoint", "vpc-endpoint-service", "vpc-endpoint-connection", "vpc-endpoint-service-permission",
+        "vpc-peering-connection", "transit-gateway-attachment",
+    ]),
+    ("elasticloadbalancing", &["loadbalancer", "targetgroup", "listener", "listener-rule"]),
+    ("autoscaling", &["autoScalingGroup"]),
+    ("iam", &["role", "user", "instance-profile", "policy", "oidc-provider"]),
+    ("route53", &["hostedzone"]),
+    ("elasticfilesystem", &["file-system", "access-point"]),
+];
+
+pub(super) struct Others;
+
+#[async_trait]
+impl Kind for Others {
+    fn spec(&self) -> &'static Spec {
+        &Spec {
+            kinds: &[OTHER],
+            reads: &["tag:GetResources", "ec2:DescribeFleets", "ec2:DescribeSpotInstanceRequests"],
+            show: "resourcegroupstaggingapi get-resources --resource-arn-list",
+            ..Spec::PLAIN
+        }
+    }
+
+    async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
+        let queries = api.marks.queries();
+        let regional = queries.iter().map(|query| search(api, &api.tagging, query));
+        // Only the installers mark global kinds, and their keys are the ones that hold `owned`.
+        let installers = || queries.iter().filter(|(_, values)| values.iter().any(|value| value == "owned"));
+        let global =
+            api.global_tagging.iter().flat_map(|client| installers().map(move |query| search(api, client, query)));
+        let mut listed: BTreeMap<String, Tags> =
+            try_join_all(regional.chain(global).collect::<Vec<_>>()).await?.into_iter().flatten().collect();
+        listed.retain(|arn, _| is_unknown(arn, &api.identity.region));
+        drop_finished_requests(api, &mut listed).await?;
+        for (arn, tags) in listed {
+            let mut resource = with_arn(OTHER, &arn, &arn, None);
+            resource.aliases = arn.rsplit(['/', ':']).take(1).map(String::from).collect();
+            resource.traits.insert(Trait::Unsupported);
+            found.add(api, resource, tags);
+        }
+        Ok(())
+    }
+}
+
+async fn search(
+    api: &Api,
+    client: &Client,
+    (key, values): &(String, Vec<String>),
+) -> Result<Vec<(String, Tags)>, Fault> {
+    let filter = TagFilter::builder().key(key).set_values(Some(values.clone())).build();
+    let request = client.get_resources().tag_filters(filter).resources_per_page(100);
+    let listed =
+        pages!(api, "tag:GetResources", request, resource_tag_mapping_list, set_pagination_token, pagination_token)?;
+    Ok(listed.iter().map(|mapping| (mapping.resource_arn().text(), tags!(mapping.tags()))).collect())
+}
+
+fn is_unknown(arn: &str, our_region: &str) -> bool {
+    let [_, _, service, region, _, resource] = arn.splitn(6, ':').collect::<Vec<_>>()[..] else { return true };
+    let kind = resource.split(['/', ':']).next().unwrap_or_default();
+    let known = match service {
+        "sqs" => true,
+        "s3" => region.is_empty(),
+        // Only the default bus is listed. A rule on another has its bus in its ARN.
+        "events" => kind == "rule" && resource.matches('/').count() == 1,
+        _ => KNOWN.iter().any(|(known, kinds)| *known == service && kinds.contains(&kind)),
+    };
+    // The global region's index also has that region's ordinary resources, which are a namesake's.
+    !known && (region.is_empty() || region == our_region)
+}
+
+/// Fleets and spot requests stay in the index long after they are over. Only those that would launch again are left.
+async fn drop_finished_requests(api: &Api, listed: &mut BTreeMap<String, Tags>) -> Result<(), Fault> {
+    const TYPES: [&str; 2] = [":fleet/", ":spot-instances-request/"];
+    let [fleets, spot] = TYPES.map(|kind| listed.keys().any(|arn| arn.contains(":ec2:") && arn.contains(kind)));
+    let mut active = HashSet::new();
+    if fleets {
+        // Instant fleets are left out of this listing.
+        let listed = pages!(api, "ec2:DescribeFleets", api.ec2.describe_fleets(), fleets)?.into_iter();
+        let running = listed.filter(|it| {
+            it.fleet_state().is_some_and(|state| ["submitted", "active", "modifying"].contains(&state.as_str()))
+        });
+        active.extend(
+            running.filter(|it| it.r#type().is_none_or(|kind| kind.as_str() != "instant")).filter_map(|it| it.fleet_id),
+        );
+    }
+    if spot {
+        let listed = pages!(
+            api,
+            "ec2:DescribeSpotInstanceRequests",
+            api.ec2.describe_spot_instance_requests(),
+            spot_instance_requests
+        )?
+        .into_iter();
+        let open = listed
+            .filter(|it| it.state().is_some_and(|state| ["open", "active", "disabled"].contains(&state.as_str())));
+        active.extend(
+            open.filter(|it| it.r#type().is_some_and(|kind| kind.as_str() == "persistent"))
+                .filter_map(|it| it.spot_instance_request_id),
+        );
+    }
+    let id = |arn: &str| {
+        TYPES.iter().find_map(|kind| Some(arn.split_once(kind).filter(|_| arn.contains(":ec2:"))?.1.to_string()))
+    };
+    listed.retain(|arn, _| id(arn).is_none_or(|id| active.contains(&id)));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_unlisted_kinds_of_this_region_or_of_none_count() {
+        for (arn, unknown) in [
+            ("arn:aws:sns:r:1:alerts", true),
+            ("arn:aws:sns:elsewhere:1:alerts", false),
+            ("arn:aws:route53:::healthcheck/1", true),
+            ("arn:aws:ec2:r:1:instance/i-1", false),
+            ("arn:aws:elasticloadbalancing:r:1:listener/net/a/1/2", false),
+            ("arn:aws:events:r:1:rule/name", false),
+            ("arn:aws:events:r:1:rule/bus/name", true),
+        ] {
+            assert_eq!(is_unknown(arn, "r"), unknown, "{arn}");
+        }
+    }
+}

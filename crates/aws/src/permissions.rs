@@ -1,0 +1,121 @@
+//! The IAM actions that decom needs: as a policy, and checked against the caller's before any write.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use aws_sdk_iam::types::{ContextEntry, ContextKeyTypeEnum, PolicyEvaluationDecisionType};
+use decom_core::{Fault, FaultClass, Write};
+use futures::{StreamExt, TryStreamExt, stream};
+use serde_json::{Value, json};
+
+use crate::api::Api;
+use crate::kinds::{self, KINDS};
+use crate::marks::Tags;
+use crate::namesake;
+
+const SIMULATE: &str = "iam:SimulatePrincipalPolicy";
+
+/// The least IAM policy for every command or, with `read_only`, for all but `destroy`.
+///
+/// It leaves out `sts:AssumeRole`, which only `--role-arn` and `hostedZoneRole` need, and only for their own role.
+pub fn policy(read_only: bool) -> Value {
+    let specs = || KINDS.iter().map(|kind| kind.spec());
+    let always = [SIMULATE, "iam:GetRole", "sts:GetCallerIdentity"];
+    let reads: BTreeSet<&str> =
+        specs().flat_map(|spec| spec.reads).chain(namesake::READS).chain(&always).copied().collect();
+    let writes = specs().flat_map(|spec| spec.writes.iter().flat_map(|(_, _, actions)| *actions).chain(spec.sometimes));
+    let writes: BTreeSet<&str> = writes.copied().filter(|action| !reads.contains(action)).collect();
+    let statement = |name: &str, actions| json!({"Sid": name, "Effect": "Allow", "Action": actions, "Resource": "*"});
+    let statements: Vec<Value> =
+        [statement("Look", reads)].into_iter().chain((!read_only).then(|| statement("Destroy", writes))).collect();
+    json!({"Version": "2012-10-17", "Statement": statements})
+}
+
+/// One simulation: these actions on a resource with these tags.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Question {
+    actions: &'static [&'static str],
+    /// Empty where the id is random, so that one answer serves all that are alike.
+    arn: String,
+    tags: Tags,
+}
+
+pub(crate) async fn missing(api: &Api, writes: &[Write]) -> Result<Vec<Vec<String>>, Fault> {
+    let Some(principal) = principal(api).await? else { return Ok(vec![Vec::new(); writes.len()]) };
+    let question = |write: &Write| {
+        let (resource, arn) = (&write.resource, write.resource.detail("arn"));
+        let mut needs = kinds::named(&resource.key.kind).ok()?.spec().writes.iter();
+        let &(_, _, actions) =
+            needs.find(|(kind, action, _)| **kind == *resource.key.kind && *action == write.action)?;
+        let tags =
+            resource.tags.iter().filter(|(key, _)| *key != "Name").map(|(key, value)| (key.clone(), value.clone()));
+        // A zone in another account is written to as another principal.
+        let question = Question {
+            actions,
+            arn: if arn.contains(":ec2:") { String::new() } else { arn.into() },
+            tags: tags.collect(),
+        };
+        resource.detail(kinds::VIA_ZONE_ROLE).is_empty().then_some(question)
+    };
+    let questions: BTreeMap<Question, String> =
+        writes.iter().filter_map(|write| Some((question(write)?, write.resource.detail("arn").into()))).collect();
+    let principal = &principal;
+    let ask = |(question, arn): (Question, String)| async move {
+        simulate(api, principal, &question, &arn).await.map(|denied| (question, denied))
+    };
+    let answers: BTreeMap<Question, Vec<String>> =
+        stream::iter(questions).map(ask).buffer_unordered(8).try_collect().await?;
+    Ok(writes
+        .iter()
+        .map(|write| question(write).and_then(|question| answers.get(&question).cloned()).unwrap_or_default())
+        .collect())
+}
+
+/// The user or role whose policies apply. The account's root has none.
+async fn principal(api: &Api) -> Result<Option<String>, Fault> {
+    let arn = &api.identity.caller;
+    let Some(role) = arn.split_once(":assumed-role/").and_then(|(_, rest)| rest.split('/').next()) else {
+        return Ok((!arn.ends_with(":root")).then(|| arn.clone()));
+    };
+    // A session's ARN lacks the role's path.
+    match call!(api, "iam:GetRole", api.iam.get_role().role_name(role)) {
+        Ok(reply) => Ok(reply.role.map(|role| role.arn)),
+        Err(fault) if fault.class == FaultClass::Credentials => Err(fault),
+        Err(_) => Ok(Some(format!("arn:{}:iam::{}:role/{role}", api.partition.name, api.identity.account))),
+    }
+}
+
+async fn simulate(api: &Api, principal: &str, question: &Question, arn: &str) -> Result<Vec<String>, Fault> {
+    let entry = |key: String, value: &str| {
+        ContextEntry::builder()
+            .context_key_name(key)
+            .context_key_values(value)
+            .context_key_type(ContextKeyTypeEnum::String)
+            .build()
+    };
+    let service = question.actions.first().and_then(|action| action.split(':').next()).unwrap_or_default();
+    let tags = question
+        .tags
+        .iter()
+        .flat_map(|(key, value)| ["aws", service].map(|scope| entry(format!("{scope}:ResourceTag/{key}"), value)));
+    let region = match service {
+        "iam" => api.partition.iam,
+        "route53" => api.partition.dns,
+        _ => &api.identity.region,
+    };
+    let request = api
+        .iam
+        .simulate_principal_policy()
+        .policy_source_arn(principal)
+        .set_action_names(Some(question.actions.iter().map(ToString::to_string).collect()))
+        .set_resource_arns((!arn.is_empty()).then(|| vec![arn.into()]))
+        .set_context_entries(Some(tags.chain([entry("aws:RequestedRegion".into(), region)]).collect()));
+    let results = pages!(api, SIMULATE, request, evaluation_results, set_marker, marker)?;
+    // An action that the answer leaves out is not known to be allowed.
+    let allowed = |action: &str| {
+        let mut decisions =
+            results.iter().filter(|result| result.eval_action_name().eq_ignore_ascii_case(action)).peekable();
+        decisions.peek().is_some()
+            && decisions.all(|result| *result.eval_decision() == PolicyEvaluationDecisionType::Allowed)
+    };
+    Ok(question.actions.iter().filter(|action| !allowed(action)).map(ToString::to_string).collect())
+}

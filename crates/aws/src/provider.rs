@@ -1,0 +1,151 @@
+//! Serves the engine from the table of kinds.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use decom_core::{
+    Action, Advice, Claim, Fault, FaultClass, Gap, Identity, Inventory, Observe, Presence, Provider, Resource, Scope,
+    State, Trait, Write,
+};
+use futures::future::join_all;
+use tokio::sync::OnceCell;
+
+use crate::api::Api;
+use crate::kinds::{self, Found, KINDS, Kind};
+use crate::{join, namesake, permissions};
+
+/// The most values that an EC2 filter takes.
+const FILTER_VALUES: usize = 200;
+
+pub(crate) struct Aws {
+    api: Api,
+    /// The newest listing of each entry of the table.
+    listings: Mutex<BTreeMap<usize, Found>>,
+    /// Asked once, and only if something account-wide depends on the answer.
+    namesake: OnceCell<Option<String>>,
+}
+
+impl Aws {
+    pub fn new(api: Api) -> Self {
+        Self { api, listings: Mutex::default(), namesake: OnceCell::new() }
+    }
+
+    async fn list(&self, number: usize, kind: &dyn Kind) -> Result<(), Fault> {
+        let mut found = Found::default();
+        match kind.list(&self.api, &mut found).await {
+            Err(fault) if fault.class == FaultClass::Credentials => return Err(fault),
+            Err(fault) => found.gaps.push(Gap::new(kind.spec().kinds, &fault)),
+            Ok(()) => {}
+        }
+        let mut listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
+        for gap in found.gaps.iter_mut().filter(|gap| gap.subject.is_none()) {
+            gap.hides = kind.spec().hides.into();
+        }
+        // What was seen before a listing broke still tells the other kinds whose they are.
+        if let Some(earlier) = listings.remove(&number).filter(|_| found.resources.is_empty() && !found.gaps.is_empty())
+        {
+            (found.resources, found.links) = (earlier.resources, earlier.links);
+        }
+        listings.insert(number, found);
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Observe for Aws {
+    fn identity(&self) -> &Identity {
+        &self.api.identity
+    }
+
+    async fn discover(&self, scope: &Scope) -> Result<Inventory, Fault> {
+        let wanted =
+            |kind: &dyn Kind| *scope == Scope::Everything || kind.spec().kinds.iter().any(|name| scope.includes(name));
+        let listings =
+            KINDS.iter().enumerate().filter(|(_, kind)| wanted(**kind)).map(|(number, kind)| self.list(number, *kind));
+        futures::future::try_join_all(listings).await?;
+        let mut inventory =
+            join::join(&self.api, self.listings.lock().unwrap_or_else(PoisonError::into_inner).values());
+        let by_name = |it: &Resource| {
+            it.is_marked() || it.claims.iter().any(|claim| matches!(claim, Claim::Named(_) | Claim::Shared(_)))
+        };
+        if !self.api.marks.unique && inventory.resources.values().any(|it| it.is(Trait::AccountWide) && by_name(it)) {
+            inventory.namesake = self.namesake.get_or_init(|| namesake::look(&self.api)).await.clone();
+        }
+        Ok(inventory)
+    }
+
+    async fn refresh(&self, resources: &[Arc<Resource>]) -> Result<Vec<Presence>, Fault> {
+        let Some(first) = resources.first() else { return Ok(Vec::new()) };
+        let kind = kinds::named(&first.key.kind)?;
+        let size = if kind.spec().filters_by_id { FILTER_VALUES } else { resources.len() };
+        let look = |some: &[Arc<Resource>]| {
+            let mut found = Found::only(some.iter().map(|resource| resource.id().to_string()).collect());
+            async move { kind.list(&self.api, &mut found).await.map(|()| found) }
+        };
+        let mut states = HashMap::new();
+        for found in join_all(resources.chunks(size).map(look)).await {
+            let found = found?;
+            if let Some(gap) = found.gaps.iter().find(|gap| gap.subject.is_none()) {
+                return Err(Fault::new(
+                    if gap.denied { FaultClass::Denied } else { FaultClass::Other },
+                    &gap.call,
+                    &gap.error,
+                ));
+            }
+            states.extend(found.resources.into_iter().map(|resource| (resource.key, resource.state)));
+        }
+        let presence = |resource: &Arc<Resource>| match states.get(&resource.key) {
+            None => Presence::Gone,
+            Some(State::Going) => Presence::Going,
+            Some(_) => Presence::Live,
+        };
+        Ok(resources.iter().map(presence).collect())
+    }
+
+    fn volatile_kinds(&self) -> Vec<&'static str> {
+        KINDS.iter().map(|kind| kind.spec()).filter(|spec| spec.volatile).flat_map(|spec| spec.kinds).copied().collect()
+    }
+
+    fn advise(&self, advice: Advice<'_>, resource: &Resource) -> Option<Vec<String>> {
+        let kind = kinds::named(&resource.key.kind).ok();
+        let words = match advice {
+            Advice::Unlink(other) => kind?.unlink_command(resource, other)?,
+            _ => kinds::show_command(kind, resource)?,
+        };
+        Some([vec!["aws".into()], words, vec!["--region".into(), self.api.identity.region.clone()]].concat())
+    }
+
+    async fn is_protected(&self, node: &Resource) -> Result<bool, Fault> {
+        kinds::is_termination_protected(&self.api, node.id()).await
+    }
+
+    async fn missing_permissions(&self, writes: &[Write]) -> Result<Vec<Vec<String>>, Fault> {
+        permissions::missing(&self.api, writes).await
+    }
+}
+
+#[async_trait]
+impl Provider for Aws {
+    fn batch_size(&self, action: Action, kind: &str) -> usize {
+        kinds::named(kind).map_or(1, |kind| if action == Action::Delete { kind.spec().batch } else { 1 })
+    }
+
+    async fn apply(&self, writes: &[Write]) -> Vec<Result<Presence, Fault>> {
+        match writes.first().map(|write| (write.action, kinds::named(&write.resource.key.kind))) {
+            None => Vec::new(),
+            Some((_, Err(fault))) => vec![Err(fault); writes.len()],
+            Some((Action::Delete, Ok(kind))) => {
+                kind.delete_many(&self.api, &writes.iter().map(|write| &*write.resource).collect::<Vec<_>>()).await
+            }
+            Some((_, Ok(kind))) => {
+                join_all(
+                    writes
+                        .iter()
+                        .map(|write| async move { kind.change(&self.api, write).await.map(|()| Presence::Live) }),
+                )
+                .await
+            }
+        }
+    }
+}
