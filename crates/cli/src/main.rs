@@ -1,1 +1,44 @@
-fn main() {}
+//! The `decom` command.
+
+mod args;
+mod commands;
+mod failure;
+mod progress;
+mod providers;
+mod render;
+mod request;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use crate::args::Cli;
+use crate::failure::Failure;
+use crate::terminal::Terminal;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let terminal = Terminal::new(&cli.display);
+    if cli.display.verbose > 1 {
+        // Only decom's own lines: the SDK's debug output holds request headers.
+        let ours = Targets::new().with_target("decom", LevelFilter::DEBUG);
+        let lines = tracing_subscriber::fmt::layer().with_writer(|| terminal::LogWriter).with_target(false);
+        tracing_subscriber::registry().with(lines.with_filter(ours)).init();
+    }
+    let result =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Failure::could_not_run).and_then(
+            |runtime| {
+                let result = runtime.block_on(commands::run(cli.command, &terminal));
+                // A question that Ctrl-C has cut short still has a thread reading the terminal.
+                runtime.shutdown_background();
+                result
+            },
+        );
+    ExitCode::from(result.unwrap_or_else(|failure| {
+        terminal.fail(&failure);
+        failure.exit
+    }))
+}

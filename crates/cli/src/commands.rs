@@ -1,0 +1,267 @@
+//! What each command does, from request to exit status.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use decom_core::{DataChoice, Identity, Ledger, Outcome, Policy, Provider, Report, Survey, Target, Timing};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::time::{Instant, sleep};
+
+use crate::args::{Command, Common};
+use crate::failure::Failure;
+use crate::progress::Progress;
+use crate::render::{self, View};
+use crate::request::Request;
+use crate::terminal::Terminal;
+
+pub async fn run(command: Command, terminal: &Terminal) -> Result<u8, Failure> {
+    let mut context = Context { terminal, interrupt: Interrupt::listen()? };
+    match command {
+        Command::Plan { common, out, check_permissions } => {
+            context.plan(&common, out.as_deref(), check_permissions).await
+        }
+        Command::Destroy { common, plan, yes } => context.destroy(&common, plan.as_deref(), yes).await,
+        Command::Verify { common } => {
+            let seen = context.look(&common, Request::new(&common, None)?).await?;
+            context.conclude(View::Verify, seen.survey.verify_report(&*seen.provider), common.require_found)
+        }
+        Command::Why { common, id } => {
+            let seen = context.look(&common, Request::new(&common, None)?).await?;
+            let report = context
+                .interrupt
+                .unless(common.timeout, seen.survey.why_report(&*seen.provider, id.as_deref()))
+                .await?;
+            context.conclude(View::Why, report, common.require_found)
+        }
+        Command::Demo => context.demo().await,
+        Command::Policy { provider, read_only } => terminal.print_json(&provider.policy(read_only)).map(|()| 0),
+    }
+}
+
+/// Ctrl-C, or the SIGTERM with which CI cancels a job.
+struct Interrupt(Signal, Signal);
+
+impl Interrupt {
+    fn listen() -> Result<Self, Failure> {
+        let listen = |kind| signal(kind).map_err(Failure::could_not_run);
+        Ok(Self(listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?))
+    }
+
+    async fn comes(&mut self) {
+        tokio::select! {
+            _ = self.0.recv() => {}
+            _ = self.1.recv() => {}
+        }
+    }
+
+    /// Does work that changes nothing, unless an interrupt or the deadline comes first.
+    async fn unless<T, E: Into<Failure>>(
+        &mut self,
+        timeout: Duration,
+        work: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, Failure> {
+        tokio::select! {
+            result = Box::pin(work) => result.map_err(Into::into),
+            () = self.comes() => Err(Failure::interrupted()),
+            () = sleep(timeout) => Err(Failure::could_not_run("--timeout passed before the account was listed; nothing was changed")),
+        }
+    }
+}
+
+struct Context<'a> {
+    terminal: &'a Terminal,
+    interrupt: Interrupt,
+}
+
+/// A first look at the account.
+struct Seen {
+    request: Request,
+    provider: Box<dyn Provider>,
+    ledger: Ledger,
+    survey: Survey,
+    /// What is left of `--timeout` when the listing begins.
+    time_left: Duration,
+}
+
+impl Context<'_> {
+    async fn look(&mut self, common: &Common, request: Request) -> Result<Seen, Failure> {
+        let start = Instant::now();
+        let connecting = request.provider.connect(&request.target, &request.settings, &request.access);
+        let provider = self.interrupt.unless(common.timeout, connecting).await?;
+        let identity = provider.identity();
+        self.terminal.say(&render::heading(identity, &request.target));
+        check_account(identity, "--account is", common.access.account.as_deref())?;
+        check_account(
+            identity,
+            "the plan was made in",
+            request.saved.as_ref().map(|saved| saved.identity.account.as_str()),
+        )?;
+        let mut ledger = match state_folder() {
+            Some(folder) => Ledger::open(&folder, identity, &request.target),
+            None => {
+                self.terminal
+                    .log("warning: neither XDG_STATE_HOME nor a home folder is set; going on without a ledger".into());
+                Ledger::default()
+            }
+        };
+        ledger.take_warnings().into_iter().for_each(|warning| self.terminal.log(format!("warning: {warning}")));
+        let time_left = common.timeout.saturating_sub(start.elapsed());
+        let surveying = Survey::take(&*provider, request.target.clone(), request.policy.clone(), &ledger);
+        let mut survey = self.interrupt.unless(time_left, surveying).await?;
+        survey.set_rerun_command(request.rerun(common, &identity.account, &identity.region));
+        Ok(Seen { request, provider, ledger, survey, time_left })
+    }
+
+    async fn plan(&mut self, common: &Common, out: Option<&Path>, check_permissions: bool) -> Result<u8, Failure> {
+        let request = Request::new(common, None)?;
+        out.map(|out| check_destination(out, request.metadata.as_deref())).transpose()?;
+        let Seen { request, provider, mut survey, .. } = self.look(common, request).await?;
+        survey.check_keeps(&common.decisions.keep)?;
+        // It is saved first, so that it still holds all of the cluster once a missing permission has been granted.
+        if let Some(out) = out {
+            let mut saved = survey.save();
+            saved.settings = request.settings;
+            saved
+                .write(out)
+                .map_err(|error| Failure::could_not_run(format!("{}: cannot be written: {error}", out.display())))?;
+        }
+        let denied =
+            check_permissions && self.interrupt.unless(common.timeout, survey.check_permissions(&*provider)).await?;
+        let mut report = survey.plan_report(&*provider);
+        if denied {
+            report.outcome = Outcome::Blocked;
+        } else if check_permissions {
+            report.notes.push("the caller's policies allow every write of this plan".into());
+        }
+        report.notes.extend(out.map(|out| format!("saved as {}", out.display())));
+        self.conclude(View::Plan, report, common.require_found)
+    }
+
+    async fn destroy(&mut self, common: &Common, plan: Option<&Path>, yes: bool) -> Result<u8, Failure> {
+        let request = Request::new(common, plan)?;
+        if !yes && !self.terminal.can_ask() {
+            return Err(Failure::usage("there is no terminal to ask on; review `decom plan`, then pass --yes"));
+        }
+        let Seen { request, provider, mut ledger, mut survey, time_left } = self.look(common, request).await?;
+        survey.check_keeps(&common.decisions.keep)?;
+        if let Some(saved) = &request.saved {
+            survey.bind(saved);
+        }
+        if !yes {
+            self.decide_data(&mut survey).await?;
+        }
+        if survey.has_work() && !(yes && self.terminal.quiet) {
+            self.terminal.say(&render::report(View::Preview, &survey.plan_report(&*provider), self.terminal.verbose));
+        }
+        if !yes {
+            // What was shown is what is agreed to, however long the answer takes.
+            let shown = survey.save();
+            if survey.has_work() {
+                self.confirm(&request.target).await?;
+                self.interrupt.unless(time_left, survey.look_again(&*provider)).await?;
+            }
+            survey.bind(&shown);
+        }
+        let report = self.carry_out(&*provider, survey, Timing::new(time_left, common.settle), &mut ledger).await;
+        self.conclude(View::Destroy, report, common.require_found)
+    }
+
+    async fn decide_data(&mut self, survey: &mut Survey) -> Result<(), Failure> {
+        let data = survey.undecided_data();
+        if data.is_empty() {
+            return Ok(());
+        }
+        self.terminal.log("These hold workload data:".into());
+        data.iter().for_each(|resource| self.terminal.log(format!("  {resource}")));
+        match self.ask("Type keep or delete, or nothing to decide later:").await?.as_str() {
+            "keep" => survey.decide_data(DataChoice::Keep),
+            "delete" => survey.decide_data(DataChoice::Delete),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    async fn confirm(&mut self, target: &Target) -> Result<(), Failure> {
+        let answer =
+            self.ask(&format!("Destroy {}? This cannot be undone. Type yes to go on:", target.cluster)).await?;
+        if ["yes", "y"].contains(&answer.as_str()) {
+            Ok(())
+        } else {
+            Err(Failure { exit: 3, message: "declined; nothing was changed".into() })
+        }
+    }
+
+    async fn ask(&mut self, question: &str) -> Result<String, Failure> {
+        self.interrupt.unless(Duration::MAX, self.terminal.ask(question)).await
+    }
+
+    async fn carry_out(
+        &mut self,
+        provider: &dyn Provider,
+        survey: Survey,
+        timing: Timing,
+        ledger: &mut Ledger,
+    ) -> Report {
+        let mut progress = Progress::new(self.terminal);
+        decom_core::destroy(provider, survey, timing, ledger, &mut |event| progress.show(event), self.interrupt.comes())
+            .await
+    }
+
+    async fn demo(&mut self) -> Result<u8, Failure> {
+        let (provider, target, mut ledger) =
+            (decom_sim::demo(), Target::new(decom_sim::DEMO_CLUSTER)?, Ledger::default());
+        self.terminal.say(&["This is the real engine on a simulated cloud. No account is touched.".into()]);
+        self.terminal.say(&render::heading(provider.identity(), &target));
+        let survey = Survey::take(&*provider, target, Policy::default(), &ledger).await?;
+        if !self.terminal.quiet {
+            self.terminal.say(&render::report(View::Preview, &survey.plan_report(&*provider), self.terminal.verbose));
+        }
+        let timing = Timing::new(Duration::from_secs(60), Duration::from_secs(3));
+        let report = self.carry_out(&*provider, survey, timing, &mut ledger).await;
+        self.conclude(View::Destroy, report, false)
+    }
+
+    fn conclude(&self, view: View, mut report: Report, require_found: bool) -> Result<u8, Failure> {
+        if require_found && !report.ever_seen && report.outcome == Outcome::NothingFound {
+            report.outcome = Outcome::Failed;
+            report.error = Some(format!("{}, and --require-found was given", render::nothing_found(&report)));
+        }
+        if self.terminal.json {
+            self.terminal.print_json(&report)?;
+        } else {
+            self.terminal.say(&render::report(view, &report, self.terminal.verbose));
+        }
+        Ok(report.outcome.exit_code())
+    }
+}
+
+fn check_account(identity: &Identity, source: &str, wanted: Option<&str>) -> Result<(), Failure> {
+    // AWS's console writes an account's id with dashes.
+    match wanted.filter(|wanted| wanted.trim().replace('-', "") != identity.account) {
+        Some(wanted) => Err(Failure::could_not_run(format!(
+            "wrong account: the credentials are for {}, but {source} {wanted}; nothing was changed",
+            identity.account
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn check_destination(out: &Path, input: Option<&Path>) -> Result<(), Failure> {
+    let refuse = |why: &str| Err(Failure::usage(format!("--out {} {why}", out.display())));
+    let real = |path: &Path| path.canonicalize().ok();
+    if out.is_dir() {
+        refuse("is a folder")
+    } else if out.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+        refuse("is in a folder that does not exist")
+    } else if real(out).is_some_and(|out| Some(out) == input.and_then(real)) {
+        refuse("is the input file")
+    } else {
+        Ok(())
+    }
+}
+
+/// The XDG specification says to ignore a relative path.
+fn state_folder() -> Option<PathBuf> {
+    let chosen = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(chosen.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("decom"))
+}

@@ -1,0 +1,71 @@
+//! Shows a running `destroy`: redrawn in place on a terminal, and as one plain line for each event in a log.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use decom_core::{Event, printable};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::render::counts;
+use crate::terminal::Terminal;
+
+/// A log that has been silent for this long is told what the run is waiting for.
+const REMINDER: Duration = Duration::from_secs(15);
+
+pub struct Progress<'a> {
+    terminal: &'a Terminal,
+    bar: Option<ProgressBar>,
+    gone: BTreeMap<Arc<str>, usize>,
+    started: Instant,
+    last_line: Instant,
+}
+
+impl<'a> Progress<'a> {
+    pub fn new(terminal: &'a Terminal) -> Self {
+        let style = ProgressStyle::with_template("{spinner} {elapsed} [{bar:30}] {pos} of {len} gone\n{msg}");
+        let bar = style.ok().filter(|_| terminal.live && !terminal.quiet).map(|style| {
+            let bar = ProgressBar::new(0).with_style(style.progress_chars("=> "));
+            bar.enable_steady_tick(Duration::from_millis(120));
+            bar
+        });
+        Self { terminal, bar, gone: BTreeMap::new(), started: Instant::now(), last_line: Instant::now() }
+    }
+
+    pub fn show(&mut self, event: Event) {
+        if let Event::Gone(resource) = &event {
+            *self.gone.entry(resource.key.kind.clone()).or_default() += 1;
+        }
+        let wanted = match (&event, &self.bar) {
+            (Event::Warning(_), _) => true,
+            _ if self.terminal.quiet => false,
+            (Event::Status { gone, left, waits, quiet, .. }, Some(bar)) => {
+                let gone_line = (!self.gone.is_empty()).then(|| format!("gone: {}", counts(&self.gone)));
+                let proof =
+                    quiet.map(|quiet| format!("watching for {} s more that nothing comes back", quiet.as_secs() + 1));
+                let lines =
+                    gone_line.into_iter().chain(waits.iter().map(|wait| format!("waiting for {wait}"))).chain(proof);
+                bar.set_length((gone + left) as u64);
+                bar.set_position(*gone as u64);
+                bar.set_message(lines.map(|line| format!("  {}", printable(&line))).collect::<Vec<_>>().join("\n"));
+                false
+            }
+            (Event::Status { .. }, None) => self.last_line.elapsed() >= REMINDER,
+            (Event::Accepted { .. } | Event::Gone(_) | Event::Refused { .. }, Some(_)) => self.terminal.verbose,
+            _ => true,
+        };
+        if wanted {
+            self.last_line = Instant::now();
+            let print = || self.terminal.log(format!("[{:6.1}s] {event}", self.started.elapsed().as_secs_f64()));
+            self.bar.as_ref().map_or_else(print, |bar| bar.suspend(print));
+        }
+    }
+}
+
+impl Drop for Progress<'_> {
+    fn drop(&mut self) {
+        if let Some(bar) = &self.bar {
+            bar.finish_and_clear();
+        }
+    }
+}

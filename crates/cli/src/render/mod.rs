@@ -1,0 +1,139 @@
+//! Renders a report as lines of text. Everything shown here is in the JSON form too.
+
+mod blockers;
+mod resources;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use decom_core::{Fate, Identity, Named, Outcome, Report, Target};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    Plan,
+    /// The plan that `destroy` shows before it starts.
+    Preview,
+    Destroy,
+    Verify,
+    Why,
+}
+
+pub fn heading(identity: &Identity, target: &Target) -> Vec<String> {
+    let Identity { provider, account, region, caller, .. } = identity;
+    let also = if target.other_ids.is_empty() {
+        String::new()
+    } else {
+        format!(" (also known as {})", target.other_ids.join(", "))
+    };
+    let network = target.network.as_ref().map(|id| format!(" in {id}")).unwrap_or_default();
+    vec![
+        format!("Account {account}, region {region} ({provider}), as {caller}"),
+        format!("Cluster {}{network}{also}", target.cluster),
+    ]
+}
+
+pub fn report(view: View, report: &Report, verbose: bool) -> Vec<String> {
+    let cut_short = matches!(report.outcome, Outcome::Interrupted | Outcome::Failed | Outcome::TimedOut);
+    let mut lines = Vec::new();
+    let mut section = |title: &str, body: Vec<String>| {
+        if !body.is_empty() {
+            lines.extend([String::new(), title.to_string()]);
+            lines.extend(body.into_iter().map(|line| if line.is_empty() { line } else { format!("  {line}") }));
+        }
+    };
+    let table = |fates: &[Fate]| resources::table(report, fates, verbose);
+    match view {
+        View::Plan | View::Preview => {
+            section("Goes, by stage (a step waits only for its own blockers):", resources::staged(report, verbose));
+            section("Other changes:", resources::side_steps(report));
+            section("Cannot go:", table(&[Fate::Blocked, Fate::Undecided]));
+        }
+        View::Verify => section("Left:", table(&[Fate::Delete, Fate::Untag, Fate::Blocked, Fate::Undecided])),
+        View::Destroy if cut_short || verbose => {
+            section("Remains:", table(&[Fate::Delete, Fate::Untag, Fate::Blocked, Fate::Undecided]))
+        }
+        View::Destroy | View::Why => {}
+    }
+    if view != View::Why {
+        section("Stays:", table(&[Fate::Stay]));
+    }
+    section("Not in the plan, and made by the cluster since:", report.additions.iter().map(Named::to_string).collect());
+    // An interrupted run has many deletions under way, and none of them is news.
+    let shown = report
+        .blockers
+        .iter()
+        .filter(|blocker| view != View::Destroy || blocker.reason != decom_core::Reason::Deleting);
+    section("Blockers:", blockers::tree(&shown.collect::<Vec<_>>(), verbose));
+    section("Gaps (these could not be read, so the account cannot be called clean):", resources::gaps(report));
+    section("Notes:", report.notes.clone());
+    lines.extend([String::new(), verdict(view, report)]);
+    lines
+}
+
+/// "3 subnet, 1 vpc".
+pub fn counts(kinds: &BTreeMap<Arc<str>, usize>) -> String {
+    kinds.iter().map(|(kind, count)| format!("{count} {kind}")).collect::<Vec<_>>().join(", ")
+}
+
+pub fn nothing_found(report: &Report) -> String {
+    format!(
+        "nothing of {} was found in account {}, region {}",
+        report.cluster, report.identity.account, report.identity.region
+    )
+}
+
+fn number(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn verdict(view: View, report: &Report) -> String {
+    let with = |fates: &[Fate]| report.resources.iter().filter(|entry| fates.contains(&entry.fate)).collect::<Vec<_>>();
+    let (free, held) = (with(&[Fate::Delete, Fate::Untag]), with(&[Fate::Blocked, Fate::Undecided]));
+    let mut kinds = BTreeMap::new();
+    free.iter().chain(&held).for_each(|entry| *kinds.entry(entry.resource.key.kind.clone()).or_default() += 1);
+    let left = format!("{} left ({})", free.len() + held.len(), counts(&kinds));
+    let untagged =
+        if report.untagged.is_empty() { String::new() } else { format!(" and {} untagged", report.untagged.len()) };
+    let done = match view {
+        View::Destroy => {
+            format!("{} deleted{untagged} in {:.0} s; ", number(report.deleted.len(), "resource"), report.seconds)
+        }
+        _ => String::new(),
+    };
+    let planned = format!(
+        "{} to delete, {} to untag, {} that cannot go",
+        with(&[Fate::Delete]).len(),
+        with(&[Fate::Untag]).len(),
+        held.len()
+    );
+    let planning = matches!(view, View::Plan | View::Preview);
+    let error = report.error.as_deref().unwrap_or_default();
+    match report.outcome {
+        Outcome::NothingFound if report.ever_seen => {
+            format!("Nothing found: {}. An earlier run saw it here.", nothing_found(report))
+        }
+        Outcome::NothingFound => {
+            format!("Nothing found: {}. If that is a surprise, check the name and the region.", nothing_found(report))
+        }
+        Outcome::Failed if kinds.is_empty() => format!("Failed: {error}."),
+        Outcome::Failed => format!("Failed: {error}. {done}{left}."),
+        Outcome::Gaps if planning => format!("Incomplete plan: {planned}."),
+        Outcome::Blocked if planning => format!("Some writes would be denied: {planned}."),
+        _ if planning => format!("Plan: {planned}."),
+        Outcome::Clean if with(&[Fate::Stay]).is_empty() => {
+            format!("Clean: {done}a fresh, complete listing shows nothing left.")
+        }
+        Outcome::Clean => {
+            format!("Clean: {done}a fresh, complete listing shows nothing left but what stays on purpose.")
+        }
+        Outcome::Gaps => format!("Not proved: {done}nothing is known to be left, but there are gaps."),
+        Outcome::Interrupted if kinds.is_empty() => {
+            format!("Interrupted: {done}the proof was not finished. Run again to finish.")
+        }
+        Outcome::Interrupted => format!("Interrupted: {done}{left}. Run again to finish."),
+        Outcome::TimedOut => format!("Past the deadline: {done}{left}."),
+        Outcome::Found if held.is_empty() => format!("Not clean: {left}. Nothing is known to block destroy."),
+        Outcome::Found => format!("Not clean: {left}, of which {} cannot go.", held.len()),
+        _ => format!("Blocked: {done}{left}."),
+    }
+}

@@ -1,0 +1,83 @@
+//! Lists of resources, steps and gaps.
+
+use std::collections::HashMap;
+
+use comfy_table::{Table, presets};
+use decom_core::{Action, Entry, Fate, Report, Verdict, printable};
+
+/// Rows of one kind beyond this are counted and not shown, unless `-v` asks for all.
+const ROWS_OF_A_KIND: usize = 24;
+
+pub fn staged(report: &Report, verbose: bool) -> Vec<String> {
+    let mut going: Vec<&Entry> =
+        report.resources.iter().filter(|entry| matches!(entry.fate, Fate::Delete | Fate::Untag)).collect();
+    going.sort_by_key(|entry| entry.stage);
+    rows(&going, verbose, |entry| {
+        let verb = if entry.fate == Fate::Untag { "untag" } else { "delete" };
+        vec![entry.stage.unwrap_or_default().to_string(), verb.into()]
+    })
+}
+
+pub fn table(report: &Report, fates: &[Fate], verbose: bool) -> Vec<String> {
+    let entries: Vec<&Entry> = report.resources.iter().filter(|entry| fates.contains(&entry.fate)).collect();
+    rows(&entries, verbose, |entry| {
+        let verdict = match entry.verdict {
+            Verdict::Ours => "ours",
+            Verdict::Shared => "shared",
+            Verdict::Kept => "kept",
+            Verdict::Suspect => "suspect",
+            _ => "foreign",
+        };
+        vec![verdict.into()]
+    })
+}
+
+fn rows(entries: &[&Entry], verbose: bool, lead: impl Fn(&Entry) -> Vec<String>) -> Vec<String> {
+    let (mut table, mut shown, mut hidden) = (Table::new(), HashMap::new(), 0);
+    for entry in entries {
+        let (key, name) = (&entry.resource.key, &entry.resource.name);
+        let count = shown.entry((&key.kind, entry.fate)).or_insert(0);
+        *count += 1;
+        if *count > ROWS_OF_A_KIND && !verbose {
+            hidden += 1;
+            continue;
+        }
+        let id = name.as_ref().map_or_else(|| key.id.to_string(), |name| format!("{} ({name})", key.id));
+        // The last cell is not aligned: one long id would push every line's evidence off the screen.
+        let cells = lead(entry).into_iter().chain([key.kind.to_string(), format!("{id}: {}", entry.evidence)]);
+        table.add_row(cells.map(|cell| printable(&cell).into_owned()));
+    }
+    table.load_preset(presets::NOTHING).column_iter_mut().for_each(|column| {
+        column.set_padding((0, 2));
+    });
+    let lines = table.lines().filter(|_| !entries.is_empty()).map(|line| line.trim_end().to_string());
+    lines.chain((hidden > 0).then(|| format!("and {hidden} more of the same kinds (-v lists all)"))).collect()
+}
+
+/// The writes that neither delete nor untag. Those on resources that stay matter most to a reviewer.
+pub fn side_steps(report: &Report) -> Vec<String> {
+    let steps = report.steps.iter().filter(|step| !matches!(step.action, Action::Delete | Action::Untag));
+    let line = |step: &decom_core::Step| {
+        let other = step.other.as_ref().map(|other| format!(" from {other}")).unwrap_or_default();
+        format!("{}  {} {}{other}", step.stage, step.action, step.key)
+    };
+    steps.map(line).collect()
+}
+
+pub fn gaps(report: &Report) -> Vec<String> {
+    let line = |gap: &decom_core::Gap| {
+        let what = gap.subject.as_ref().map_or_else(|| gap.kinds.join(", "), ToString::to_string);
+        let what = if what.is_empty() { what } else { format!(" ({what})") };
+        let escape = gap.subject.as_ref().map(|key| {
+            format!("; if it is not the cluster's, pass {}", decom_core::shell_command(&["--keep", &key.id]))
+        });
+        format!(
+            "{}{what} {}: {}{}",
+            gap.call,
+            if gap.denied { "is denied" } else { "failed" },
+            gap.error,
+            escape.unwrap_or_default()
+        )
+    };
+    report.gaps.iter().map(line).collect()
+}

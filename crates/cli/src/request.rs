@@ -1,0 +1,116 @@
+//! Turns flags and files into one request. All bad input is refused here or by the provider, before any call.
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use decom_core::{Access, DataChoice, InputError, Metadata, Policy, SavedPlan, Target};
+use serde_json::Value;
+
+use crate::args::{Common, Data, Decisions};
+use crate::failure::Failure;
+use crate::providers::ProviderName;
+
+pub struct Request {
+    pub provider: ProviderName,
+    pub target: Target,
+    /// What the provider needs beyond the target.
+    pub settings: Value,
+    pub access: Access,
+    pub policy: Policy,
+    pub saved: Option<SavedPlan>,
+    /// The metadata.json that was read.
+    pub metadata: Option<PathBuf>,
+}
+
+impl Request {
+    pub fn new(common: &Common, plan: Option<&Path>) -> Result<Self, Failure> {
+        let (flags, saved) = (&common.target, plan.map(SavedPlan::read).transpose()?);
+        // Either flag is taken for the other, since what is meant is plain.
+        let given = flags.dir.as_ref().or(flags.metadata.as_ref());
+        let metadata = given.map(|path| {
+            if path.is_dir() || (flags.dir.is_some() && !path.exists()) {
+                path.join("metadata.json")
+            } else {
+                path.clone()
+            }
+        });
+        let (provider, mut target, settings, region) = if let Some(saved) = &saved {
+            let name = &saved.identity.provider;
+            let provider = ProviderName::from_str(name, false)
+                .map_err(|_| Failure::usage(format!("the plan is for an unknown provider, {name}")))?;
+            (provider, saved.target.clone(), saved.settings.clone(), Some(saved.identity.region.clone()))
+        } else if let Some(path) = &metadata {
+            let (provider, target, settings, region) =
+                ProviderName::read(&Metadata::read(path)?).map_err(|error| InputError::new(path, error.to_string()))?;
+            (provider, target, settings, Some(region))
+        } else if let Some(name) = &flags.cluster {
+            (common.access.provider.unwrap_or(ProviderName::Aws), Target::new(name)?, Value::Null, None)
+        } else {
+            return Err(Failure::usage(
+                "say which cluster is meant, with --dir DIR, --metadata FILE or --cluster NAME",
+            ));
+        };
+        agree("--provider", common.access.provider.map(ProviderName::name), Some(provider.name()))?;
+        agree("--region", common.access.region.as_deref(), region.as_deref())?;
+        agree("--vpc", flags.vpc.as_deref(), target.network.as_deref())?;
+        if flags.vpc.as_ref().is_some_and(|id| id.trim().is_empty()) {
+            return Err(Failure::usage("--vpc is empty"));
+        }
+        target.network = target.network.or_else(|| flags.vpc.clone());
+        let mut access = Access::default();
+        access.region = region.or_else(|| common.access.region.clone());
+        // A plan was made in its region, so that region exists.
+        access.any_region = common.access.any_region || saved.is_some();
+        (access.profile, access.role_arn) = (common.access.profile.clone(), common.access.role_arn.clone());
+        let policy = policy(&common.decisions, saved.as_ref().map(|saved| saved.policy.clone()).unwrap_or_default());
+        Ok(Self { provider, target, settings, access, policy, saved, metadata })
+    }
+
+    /// The words of a `destroy` of the same cluster, without the decisions.
+    pub fn rerun(&self, common: &Common, account: &str, region: &str) -> Vec<String> {
+        let path = self.metadata.as_ref().map(|path| path.display().to_string());
+        let by_name = path.is_none();
+        let flags = [
+            ("--metadata", path.as_deref()),
+            ("--provider", Some(self.provider.name()).filter(|_| by_name && self.provider != ProviderName::Aws)),
+            ("--cluster", by_name.then_some(self.target.cluster.as_str())),
+            ("--region", by_name.then_some(region)),
+            ("--vpc", self.target.network.as_deref()),
+            // The command may be pasted into a shell with other credentials.
+            ("--account", Some(account)),
+            ("--profile", self.access.profile.as_deref()),
+            ("--role-arn", self.access.role_arn.as_deref()),
+        ];
+        let flags = flags.into_iter().filter_map(|(flag, value)| Some([flag, value?])).flatten();
+        ["decom", "destroy"]
+            .into_iter()
+            .chain(flags)
+            .chain(common.access.any_region.then_some("--any-region"))
+            .map(String::from)
+            .collect()
+    }
+}
+
+fn agree(flag: &str, given: Option<&str>, in_file: Option<&str>) -> Result<(), Failure> {
+    match given.zip(in_file) {
+        Some((given, in_file)) if given != in_file => {
+            Err(Failure::usage(format!("{flag} is {given}, but the file says {in_file}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Adds the flags to what a saved plan has decided. They cannot widen it: the plan still bounds what is deleted.
+fn policy(flags: &Decisions, mut policy: Policy) -> Policy {
+    let data = flags.data.map(|data| match data {
+        Data::Keep => DataChoice::Keep,
+        Data::Delete => DataChoice::Delete,
+    });
+    policy.data = data.or(policy.data);
+    policy.keep.extend(flags.keep.iter().cloned());
+    policy.adopt.extend(flags.adopt.iter().map(|id| id.trim().to_string()));
+    policy.override_protection |= flags.override_protection;
+    policy.unlink_foreign |= flags.unlink_foreign;
+    policy.only_here |= flags.only_here;
+    policy
+}

@@ -1,0 +1,54 @@
+//! The engine against the simulated cloud, on a paused clock. Verdicts are read from the cloud, not from the report.
+
+mod behaviour;
+mod killing;
+mod random_accounts;
+
+use std::time::Duration;
+
+use decom_core::{Key, Ledger, Policy, Report, Resource, Survey, Target, Timing, destroy};
+
+use crate::DEMO_CLUSTER;
+use crate::cloud::{Cloud, Pace};
+use crate::cluster::{self, BUILT_FOR, Blueprint, Built};
+use crate::provider::Sim;
+
+const fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+const PACE: Pace = Pace { node: seconds(45), gateway: seconds(50), linger: seconds(30), comeback: seconds(10) };
+
+/// Our cluster and a neighbour.
+fn account(ours: &Blueprint) -> (Cloud, Built) {
+    let mut cloud = Cloud::new(1, PACE);
+    let zone = cluster::public_zone(&mut cloud);
+    Blueprint::new("shop-2").build(&mut cloud, &zone);
+    let built = ours.build(&mut cloud, &zone);
+    (cloud, built)
+}
+
+fn edit<'a>(cloud: &'a mut Cloud, key: &Key) -> &'a mut Resource {
+    cloud.resources.get_mut(key).unwrap()
+}
+
+fn is_ours(resource: &Resource) -> bool {
+    resource.detail(BUILT_FOR) == DEMO_CLUSTER
+}
+
+fn ours_left(sim: &Sim) -> Vec<Key> {
+    sim.cloud().resources.values().filter(|it| is_ours(it)).map(|it| it.key.clone()).collect()
+}
+
+async fn survey(sim: &Sim, policy: &Policy, ledger: &Ledger) -> Survey {
+    Survey::take(sim, Target::new(DEMO_CLUSTER).unwrap(), policy.clone(), ledger).await.unwrap()
+}
+
+async fn carry_out(sim: &Sim, survey: Survey, ledger: &mut Ledger) -> Report {
+    destroy(sim, survey, Timing::new(seconds(1800), seconds(30)), ledger, &mut |_| {}, std::future::pending()).await
+}
+
+async fn run(sim: &Sim, policy: &Policy) -> Report {
+    let mut ledger = Ledger::default();
+    carry_out(sim, survey(sim, policy, &ledger).await, &mut ledger).await
+}
