@@ -16,7 +16,7 @@ const SIMULATE: &str = "iam:SimulatePrincipalPolicy";
 
 /// The least IAM policy for every command or, with `read_only`, for all but `destroy`.
 ///
-/// It leaves out `sts:AssumeRole`, which only `--role-arn` and `hostedZoneRole` need, and only for their own role.
+/// `sts:AssumeRole` is for `hostedZoneRole`, so it reaches only other accounts, whose roles must trust the caller too.
 pub fn policy(read_only: bool) -> Value {
     let specs = || KINDS.iter().map(|kind| kind.spec());
     let always = [SIMULATE, "iam:GetRole", "sts:GetCallerIdentity"];
@@ -25,8 +25,12 @@ pub fn policy(read_only: bool) -> Value {
     let writes = specs().flat_map(|spec| spec.writes.iter().flat_map(|(_, _, actions)| *actions).chain(spec.sometimes));
     let writes: BTreeSet<&str> = writes.copied().filter(|action| !reads.contains(action)).collect();
     let statement = |name: &str, actions| json!({"Sid": name, "Effect": "Allow", "Action": actions, "Resource": "*"});
-    let statements: Vec<Value> =
-        [statement("Look", reads)].into_iter().chain((!read_only).then(|| statement("Destroy", writes))).collect();
+    let mut zone_role = statement("ReachZonesInOtherAccounts", ["sts:AssumeRole"].into());
+    zone_role["Condition"] = json!({"StringNotEquals": {"aws:ResourceAccount": "${aws:PrincipalAccount}"}});
+    let statements: Vec<Value> = [statement("Look", reads), zone_role]
+        .into_iter()
+        .chain((!read_only).then(|| statement("Destroy", writes)))
+        .collect();
     json!({"Version": "2012-10-17", "Statement": statements})
 }
 

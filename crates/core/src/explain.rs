@@ -111,12 +111,17 @@ impl Explainer<'_> {
                 ))]
             }
             Reason::Suspect => {
-                let otherwise = if resource.is(Trait::Workload) && !root.chain.is_empty() {
-                    inspect("if it is not the cluster's, have its owner move it, then run again; to see it")
+                let in_the_way = resource.is(Trait::Workload) && !root.chain.is_empty();
+                let moved = in_the_way
+                    .then(|| inspect("if it is someone else's, have them move it, then run again; to see it"));
+                let kept = if in_the_way {
+                    "to leave it, with the network that it needs"
                 } else {
-                    self.again("if it is not the cluster's", &["--keep", id])
+                    "if it is not the cluster's"
                 };
-                vec![otherwise, self.again("if it is the cluster's", &["--adopt", id])]
+                let decided =
+                    [self.again(kept, &["--keep", id]), self.again("if it is the cluster's", &["--adopt", id])];
+                moved.into_iter().chain(decided).collect()
             }
             Reason::Kept => vec![inspect("move it, or stop keeping it, then run again; to see it")],
             Reason::Protected => {

@@ -38,6 +38,12 @@ pub(crate) enum Record {
         cluster: String,
     },
     Evidence(Remembered),
+    /// It is about to lose our `shared` tag.
+    Disowned {
+        #[serde(flatten)]
+        key: Key,
+        stamp: Option<String>,
+    },
     /// On disk before the call is sent.
     Write {
         action: Action,
@@ -79,6 +85,7 @@ pub struct Ledger {
 pub(crate) struct Past {
     /// Since the last clean end.
     pub ours: HashMap<Key, Remembered>,
+    pub disowned: HashMap<Key, Option<String>>,
     /// Of the last run.
     pub setbacks: HashMap<Key, Cause>,
     pub ever_seen: bool,
@@ -236,6 +243,7 @@ fn read(path: &Path) -> Result<Past, Unusable> {
                 past.ever_seen = true;
                 past.ours.insert(was.key.clone(), was);
             }
+            Record::Disowned { key, stamp } => drop(past.disowned.insert(key, stamp)),
             Record::GaveUp { key, cause } => drop(past.setbacks.insert(key, cause)),
             // A later cluster of the same name owes nothing to this one.
             Record::End { clean: true, .. } => past.ours.clear(),

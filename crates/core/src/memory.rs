@@ -41,6 +41,8 @@ impl Cause {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Memory {
     pub ours: HashMap<Key, Remembered>,
+    /// The stamps of what has lost our `shared` tag. That tag outranked its other marks, and still must.
+    pub disowned: HashMap<Key, Option<String>>,
     /// Steps that were given up, by the resource that they were for.
     pub setbacks: HashMap<Key, Cause>,
     /// Protection that the listing does not show.

@@ -37,7 +37,8 @@ impl Survey {
     /// Lists everything and plans. Refuses a name that is not unique until the target names a network.
     pub async fn take(provider: &dyn Observe, target: Target, policy: Policy, ledger: &Ledger) -> Result<Self, Error> {
         let (began, inventory) = (Instant::now(), Inventory::default());
-        let memory = Memory { ours: ledger.past.ours.clone(), ..Memory::default() };
+        let memory =
+            Memory { ours: ledger.past.ours.clone(), disowned: ledger.past.disowned.clone(), ..Memory::default() };
         let mut survey = Self {
             identity: provider.identity().clone(),
             plan: Plan::new(Facts { target: &target, policy: &policy, inventory: &inventory, memory: &memory }),

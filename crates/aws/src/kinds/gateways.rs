@@ -174,7 +174,7 @@ impl Kind for CarrierGateways {
     }
 }
 
-/// Seldom a cluster's, and never deleted. It is listed because it pins a VPC without an interface in it.
+/// Seldom a cluster's, so an unmarked one is never taken for plumbing. It pins a VPC without an interface in it.
 pub(super) struct VpnGateways;
 
 #[async_trait]
@@ -183,6 +183,10 @@ impl Kind for VpnGateways {
         &Spec {
             kinds: &[VPN_GATEWAY],
             reads: &["ec2:DescribeVpnGateways"],
+            writes: &[
+                (VPN_GATEWAY, Action::Delete, &["ec2:DetachVpnGateway", "ec2:DeleteVpnGateway"]),
+                (VPN_GATEWAY, Action::Untag, UNTAG),
+            ],
             show: "ec2 describe-vpn-gateways --vpn-gateway-ids",
             ..Spec::PLAIN
         }
@@ -193,7 +197,7 @@ impl Kind for VpnGateways {
             let Some(state) = state_of(listed.state().map(|state| state.as_str())) else { continue };
             let gateway = found.add_ec2(api, VPN_GATEWAY, "vpn-gateway", listed.vpn_gateway_id(), listed.tags());
             gateway.state = state;
-            gateway.traits.insert(Trait::Unsupported);
+            gateway.traits.insert(Trait::ServesTenants);
             for attachment in
                 listed.vpc_attachments().iter().filter(|it| it.state().is_none_or(|state| state.as_str() != "detached"))
             {
@@ -201,5 +205,15 @@ impl Kind for VpnGateways {
             }
         }
         Ok(())
+    }
+
+    /// Detaching takes a while, during which the deletion is refused as in use.
+    async fn delete(&self, api: &Api, gateway: &Resource) -> Result<Presence, Fault> {
+        for vpc in &gateway.networks {
+            let request = api.ec2.detach_vpn_gateway().vpn_gateway_id(gateway.id()).vpc_id(&*vpc.id);
+            unless_gone(call!(api, "ec2:DetachVpnGateway", request))?;
+        }
+        call!(api, "ec2:DeleteVpnGateway", api.ec2.delete_vpn_gateway().vpn_gateway_id(gateway.id()))
+            .map(|_| Presence::Going)
     }
 }

@@ -26,6 +26,7 @@ pub fn tree(blockers: &[&Blocker], verbose: bool) -> Vec<String> {
         let commands: Vec<_> = blocker.fixes.iter().map(|fix| &fix.command).collect();
         let place = *places.entry((&blocker.explanation, &blocker.whose, commands)).or_insert(groups.len());
         match groups.get_mut(place) {
+            Some((first, _)) if first.chain.iter().any(|hop| hop.resource == blocker.resource) => {}
             Some((_, alike)) => alike.push(&blocker.resource),
             None => groups.push((blocker, Vec::new())),
         }

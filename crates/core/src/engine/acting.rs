@@ -102,6 +102,11 @@ impl Run<'_> {
         }
         for write in batches.iter().flat_map(|(_, writes)| writes) {
             self.flying.insert(step_of(write));
+            if write.action == Action::Untag {
+                let (key, stamp) = (write.resource.key.clone(), write.resource.stamp.clone());
+                self.survey.memory.disowned.insert(key.clone(), stamp.clone());
+                self.ledger.add(Record::Disowned { key, stamp });
+            }
             self.ledger.add(Record::Write {
                 action: write.action,
                 key: write.resource.key.clone(),

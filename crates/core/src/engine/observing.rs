@@ -1,6 +1,6 @@
 //! Lists again while the run lasts, weighs each listing against the run's own writes, and says when the proof holds.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -44,6 +44,8 @@ pub(super) struct Watch {
     everything_wanted: bool,
     /// The listing under way is of everything, and began then.
     listing_everything: Option<Instant>,
+    /// What of ours the first listing did not have.
+    appeared: HashSet<Key>,
     comebacks: u32,
     recounts: u32,
 }
@@ -62,6 +64,7 @@ impl Watch {
             last_stir: start,
             everything_wanted: false,
             listing_everything: None,
+            appeared: HashSet::new(),
             comebacks: 0,
             recounts: 0,
         }
@@ -254,7 +257,7 @@ impl Run<'_> {
             if doomed && known.as_ref() != Some(&resource.stamp) {
                 new.push(Named::from(resource));
             } else {
-                creators_dying |= doomed && resource.creates();
+                creators_dying |= doomed && resource.creates() && !self.watch.appeared.contains(&resource.key);
             }
             control_stays |= !doomed && resource.is(Trait::ControlPlane) && plan.verdict(at) != Verdict::Foreign;
         }
@@ -263,7 +266,8 @@ impl Run<'_> {
         }
         self.watch.stirred();
         self.watch.changed();
-        self.watch.comebacks += u32::from(!creators_dying);
+        // A creator's last launches may take several listings to show.
+        self.watch.comebacks += u32::from(control_stays || !creators_dying);
         let hopeless = self.watch.comebacks > if control_stays { 1 } else { COMEBACKS };
         for resource in new {
             self.retries.retain(|id, _| id.key != resource.key);
@@ -271,6 +275,7 @@ impl Run<'_> {
             if hopeless {
                 self.set_back(&resource.key, Cause::new(Reason::ComesBack, ""));
             }
+            self.watch.appeared.insert(resource.key.clone());
             self.tell(Event::Appeared(resource));
         }
     }

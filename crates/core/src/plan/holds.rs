@@ -90,7 +90,6 @@ fn own_cause(graph: &Graph, judgements: &[Judgement], facts: Facts<'_>, at: usiz
     if let Some(namesake) = inventory.namesake.as_deref().filter(|_| !policy.only_here && !facts.target.unique)
         && resource.is(Trait::AccountWide)
         && on_name_alone
-        && graph.networks(at).next().is_none()
     {
         return cause(Reason::NameNotUnique, namesake);
     }

@@ -177,6 +177,14 @@ impl<'a> Court<'a> {
         if self.facts.policy.adopts(resource) {
             return Some(Judgement::ours(Basis::Adopted, "--adopt", None));
         }
+        if self.facts.memory.disowned.get(&resource.key) == Some(&resource.stamp) {
+            let warning = |mark| {
+                format!(
+                    "it was marked shared, but still has {mark}; remove that, or a run without this ledger takes it"
+                )
+            };
+            return Some(Judgement::new(Verdict::Foreign, mark.map(warning).unwrap_or_default()));
+        }
         if let Some(mark) = mark {
             return Some(self.placed(at, Judgement::ours(Basis::Mark, mark, None)));
         }

@@ -1,6 +1,6 @@
 //! One behaviour of the engine each.
 
-use decom_core::{Action, Link, Outcome, Reason, Trait};
+use decom_core::{Action, Link, Outcome, Trait};
 use tokio::time::{Instant, sleep};
 
 use super::*;
@@ -8,10 +8,6 @@ use crate::cluster::interface_of;
 
 fn plain() -> (Cloud, Built) {
     account(&Blueprint::new(DEMO_CLUSTER))
-}
-
-fn roots(report: &Report) -> Vec<(Key, Reason)> {
-    report.blockers.iter().map(|blocker| (blocker.resource.key.clone(), blocker.reason)).collect()
 }
 
 fn add_tenant(cloud: &mut Cloud, built: &Built) -> Key {

@@ -6,7 +6,7 @@ mod random_accounts;
 
 use std::time::Duration;
 
-use decom_core::{Key, Ledger, Policy, Report, Resource, Survey, Target, Timing, destroy};
+use decom_core::{Key, Ledger, Policy, Reason, Report, Resource, Survey, Target, Timing, destroy};
 
 use crate::DEMO_CLUSTER;
 use crate::cloud::{Cloud, Pace};
@@ -38,6 +38,10 @@ fn is_ours(resource: &Resource) -> bool {
 
 fn ours_left(sim: &Sim) -> Vec<Key> {
     sim.cloud().resources.values().filter(|it| is_ours(it)).map(|it| it.key.clone()).collect()
+}
+
+fn roots(report: &Report) -> Vec<(Key, Reason)> {
+    report.blockers.iter().map(|blocker| (blocker.resource.key.clone(), blocker.reason)).collect()
 }
 
 async fn survey(sim: &Sim, policy: &Policy, ledger: &Ledger) -> Survey {

@@ -185,7 +185,7 @@ async fn check(seed: u64) -> Outcome {
     // Whatever was still on its way has time to show.
     tokio::time::sleep(seconds(600)).await;
 
-    let context = format!("seed {seed}: {:?} with {:#?}", report.outcome, report.blockers);
+    let context = format!("seed {seed}: {:?} with {:?}", report.outcome, roots(&report));
     let left: Vec<Key> = ours_left(&sim).into_iter().filter(|key| !truth.kept.contains(key)).collect();
     let cloud = sim.cloud();
     let harm: Vec<_> = cloud
