@@ -1,1 +1,22 @@
+//! The Alibaba Cloud provider of decom.
+//!
+//! Every kind is listed from its own product's API. The Tag service and Resource Manager only reveal kinds that are
+//! not known here; nothing is taken to be absent on their word.
+//!
+//! # Caveats
+//! It was tested on an emulator only, never on a real account.
 
+mod client;
+mod credentials;
+mod fields;
+mod kinds;
+mod marks;
+mod namesake;
+mod policy;
+mod provider;
+mod settings;
+mod world;
+
+pub use policy::policy;
+pub use provider::connect;
+pub use settings::{Settings, from_metadata};

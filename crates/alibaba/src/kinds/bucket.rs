@@ -1,0 +1,125 @@
+//! OSS buckets. They are listed for the whole account, and each is addressed in its own region.
+
+use std::collections::{BTreeMap, HashSet};
+
+use async_trait::async_trait;
+use decom_core::{Action, Claim, Fault, FaultClass, Presence, Resource, Trait, Write};
+use futures::future::try_join3;
+use reqwest::Method;
+use serde_json::Value;
+
+use super::objects::{self, Bucket, GONE};
+use super::{BUCKET, Cloud, Family, Kind, Listing, Sight, unsupported};
+use crate::client::{Api, PAGE_LIMIT, Params, Product::Oss};
+use crate::fields::{Fields, Row};
+use crate::marks::Cluster;
+use crate::world::{World, traits};
+
+const LIST: Api = Api::read(Oss, "ListBuckets");
+const TAGS: Api = Api::read(Oss, "GetBucketTagging").gone(GONE);
+const DELETE: Api = Api::write(Oss, "DeleteBucket").gone(GONE);
+
+pub(super) struct Buckets;
+
+fn region(row: &Row) -> &str {
+    row.first_text(&["Region", "Location"]).trim_start_matches("oss-")
+}
+
+fn has_installers_name(cluster: &Cluster, row: &Row) -> bool {
+    let Some(name) = cluster.suffix(&row.id) else { return false };
+    let random = name.strip_prefix(&format!("image-registry-{}-", region(row)));
+    name == "bootstrap" || random.is_some_and(|it| it.len() >= 8 && it.chars().all(|c| c.is_ascii_lowercase()))
+}
+
+async fn list(cloud: &Cloud, filter: Params) -> Result<BTreeMap<String, Row>, Fault> {
+    let account = Bucket { client: &cloud.client, region: &cloud.client.region, name: "" };
+    let (mut rows, mut marker, mut used) = (BTreeMap::new(), String::new(), HashSet::new());
+    while used.len() < PAGE_LIMIT && used.insert(marker.clone()) {
+        let query = filter.clone().with("max-keys", 1000).with_any("marker", &marker);
+        let reply = account.call(&LIST, Method::GET, "", query, "ListAllMyBucketsResult").await?;
+        let listed = reply.list("Buckets.Bucket").iter().map(|it| Row::new(BUCKET, it.text("Name"), "", it.clone()));
+        rows.extend(listed.filter(|row| !row.id.is_empty()).map(|row| (row.id.clone(), row)));
+        if !reply.is("IsTruncated") {
+            return Ok(rows);
+        }
+        marker = reply.text("NextMarker").into();
+    }
+    Err(Fault::new(FaultClass::Other, LIST.permission(), "the listing is incomplete: its pages never end"))
+}
+
+async fn tags(bucket: Bucket<'_>) -> Result<Value, Fault> {
+    let reply = bucket.call(&TAGS, Method::GET, "", Params::one("tagging", ""), "Tagging").await?;
+    Ok(reply.list("TagSet.Tag").into())
+}
+
+async fn delete(cloud: &Cloud, it: &Resource) -> Result<Presence, Fault> {
+    let bucket = Bucket { client: &cloud.client, region: it.detail("region"), name: it.id() };
+    // Emptying cannot be undone, and the tags of an adopted bucket were never read.
+    let now = serde_json::json!({"Tags": tags(bucket).await?}).tags();
+    let forbids = |claim: &Claim| !matches!(claim, Claim::Owned(_) | Claim::Weak(_));
+    if now.keys().any(|key| key.eq_ignore_ascii_case("decom/keep")) || cloud.cluster.claims(&now).iter().any(forbids) {
+        return Err(Fault::new(FaultClass::Other, DELETE.permission(), "its tags say that it is kept or another's"));
+    }
+    bucket.empty().await?;
+    bucket.call(&DELETE, Method::DELETE, "", Params::none(), "").await.map(|_| Presence::Gone)
+}
+
+#[async_trait]
+impl Family for Buckets {
+    fn kinds(&self) -> &'static [Kind] {
+        const KIND: Kind = Kind::named(BUCKET);
+        &[KIND]
+    }
+
+    fn calls(&self) -> &'static [Api] {
+        use objects::{ABORT, DELETE_OBJECTS, DELETE_VERSIONS, UPLOADS, VERSIONS};
+        &[LIST, TAGS, DELETE, VERSIONS, UPLOADS, ABORT, DELETE_VERSIONS, DELETE_OBJECTS]
+    }
+
+    /// Tags cost a call for each bucket, so the filters only choose whose tags to read.
+    async fn list(&self, cloud: &Cloud) -> Result<Vec<Row>, Fault> {
+        let [one, other] =
+            cloud.cluster.marks().map(|(key, value)| Params::one("tag-key", key).with("tag-value", value));
+        let (mut all, one, other) =
+            try_join3(list(cloud, Params::none()), list(cloud, one), list(cloud, other)).await?;
+        for (name, mut row) in one.into_iter().chain(other) {
+            row.set("Filtered", true);
+            all.insert(name, row);
+        }
+        Ok(all.into_values().collect())
+    }
+
+    async fn inspect(&self, cloud: &Cloud, rows: Vec<Row>, _sight: &Sight) -> Result<Listing, Fault> {
+        let read = |mut row: Row| async move {
+            let (name, region) = (row.id.clone(), region(&row).to_string());
+            let bucket = Bucket { client: &cloud.client, region: &region, name: &name };
+            row.set("Tags", tags(bucket).await?);
+            if cloud.cluster.has_marked(&row.tags()) && !has_installers_name(&cloud.cluster, &row) {
+                row.set("HasObjects", bucket.has_objects().await?);
+            }
+            Ok(vec![row])
+        };
+        Listing::expand(rows, BUCKET, |row| row.is("Filtered") || cloud.cluster.suffix(&row.id).is_some(), read).await
+    }
+
+    fn describe(&self, row: &Row, it: &mut Resource, world: &mut World<'_>) {
+        let named = has_installers_name(&world.cloud.cluster, row);
+        it.details.insert("region", region(row).into());
+        it.traits = traits([
+            (Trait::AfterCreators, true),
+            (Trait::AccountWide, region(row) != world.cloud.client.region),
+            (Trait::Data, !named && row.flag("HasObjects") != Some(false)),
+        ]);
+        // It is tagged just after it is made, and the installer untags it before deleting it.
+        if named && region(row) == world.cloud.client.region {
+            it.claims.push(Claim::Named("the name of one of the installer's buckets".into()));
+        }
+    }
+
+    async fn write(&self, cloud: &Cloud, write: &Write) -> Result<Presence, Fault> {
+        match write.action {
+            Action::Delete => delete(cloud, &write.resource).await,
+            _ => Err(unsupported(write)),
+        }
+    }
+}

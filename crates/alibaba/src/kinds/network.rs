@@ -1,0 +1,132 @@
+//! VPCs and vSwitches.
+
+use async_trait::async_trait;
+use decom_core::{Action, Claim, Fault, Link, Presence, Resource, Trait, Write};
+
+use super::{
+    ALB, Cloud, Family, INSTANCE, INTERFACE, Kind, NAT, NLB, ROUTE, ROUTE_TABLE, SECURITY_GROUP, SLB, SNAT, VPC,
+    VSWITCH, unsupported,
+};
+use crate::client::{Api, List, Lookup, Paging, Params, Product::Vpc, faults};
+use crate::fields::{Fields, Row};
+use crate::marks::CONTROLLER_TAG;
+use crate::world::{World, link};
+
+const VPCS: List = List {
+    api: Api::read(Vpc, "DescribeVpcs"),
+    kind: VPC,
+    items: "Vpcs.Vpc",
+    id: "VpcId",
+    name: "VpcName",
+    paging: Paging::Numbered(50),
+    lookup: Lookup::Commas("VpcId", 20),
+};
+const VSWITCHES: List = List {
+    api: Api::read(Vpc, "DescribeVSwitches"),
+    kind: VSWITCH,
+    items: "VSwitches.VSwitch",
+    id: "VSwitchId",
+    name: "VSwitchName",
+    paging: Paging::Numbered(50),
+    lookup: Lookup::Commas("VSwitchId", 1),
+};
+const DELETE_VPC: Api = Api::write(Vpc, "DeleteVpc").gone(&[
+    "Forbidden.VpcNotFound",
+    "InvalidVpcID.NotFound",
+    "InvalidVpcId.NotFound",
+    "InvalidResource.NotFound",
+]);
+const VSWITCH_GONE: &[&str] = &["InvalidVSwitchId.NotFound", "InvalidVswitchID.NotFound"];
+const DELETE_VSWITCH: Api = Api::write(Vpc, "DeleteVSwitch").gone(VSWITCH_GONE);
+const LEAVE_TABLE: Api = Api::write(Vpc, "UnassociateRouteTable").gone(VSWITCH_GONE);
+pub(super) const UNTAG: Api = Api::write(Vpc, "UnTagResources").gone(&["InvalidResourceId.NotFound"]);
+
+/// The controllers make no networks, so their tag on one is no proof.
+pub(super) fn weaken_controller_mark(it: &mut Resource) {
+    for claim in &mut it.claims {
+        if let Claim::Owned(evidence) = claim
+            && evidence.starts_with(&format!("tag {CONTROLLER_TAG}="))
+        {
+            *claim = Claim::Weak(std::mem::take(evidence));
+        }
+    }
+}
+
+pub(super) struct Vpcs;
+
+#[async_trait]
+impl Family for Vpcs {
+    fn kinds(&self) -> &'static [Kind] {
+        const KIND: Kind = Kind {
+            held_by: &[VSWITCH, SECURITY_GROUP, NAT, ROUTE_TABLE, ROUTE],
+            untag: Some((UNTAG, "VPC")),
+            ..Kind::of(&VPCS)
+        };
+        &[KIND]
+    }
+
+    fn calls(&self) -> &'static [Api] {
+        &[DELETE_VPC]
+    }
+
+    fn describe(&self, row: &Row, it: &mut Resource, _world: &mut World<'_>) {
+        weaken_controller_mark(it);
+        it.traits.insert(Trait::Network);
+        it.details.insert("range", row.text("CidrBlock").into());
+    }
+
+    async fn write(&self, cloud: &Cloud, write: &Write) -> Result<Presence, Fault> {
+        match write.action {
+            Action::Delete => cloud.send(&DELETE_VPC, Params::one("VpcId", write.resource.id()), Presence::Going).await,
+            _ => Err(unsupported(write)),
+        }
+    }
+}
+
+pub(super) struct VSwitches;
+
+/// It leaves its route table only when nothing else holds it, so that one that stays keeps its routes.
+async fn delete_vswitch(cloud: &Cloud, it: &Resource) -> Result<Presence, Fault> {
+    let params = Params::one("VSwitchId", it.id());
+    let delete = || cloud.send(&DELETE_VSWITCH, params.clone(), Presence::Going);
+    match (delete().await, it.linked(Link::Uses).find(|key| &*key.kind == ROUTE_TABLE)) {
+        (Err(fault), Some(table)) if faults::code(&fault) == "DependencyViolation.RouteTable" => {
+            cloud.client.call(&LEAVE_TABLE, params.clone().with("RouteTableId", &table.id)).await?;
+            delete().await
+        }
+        (result, _) => result,
+    }
+}
+
+#[async_trait]
+impl Family for VSwitches {
+    fn kinds(&self) -> &'static [Kind] {
+        const KIND: Kind = Kind {
+            held_by: &[INSTANCE, INTERFACE, SLB, NLB, ALB, NAT, SNAT],
+            untag: Some((UNTAG, "VSWITCH")),
+            ..Kind::of(&VSWITCHES)
+        };
+        &[KIND]
+    }
+
+    fn calls(&self) -> &'static [Api] {
+        &[DELETE_VSWITCH, LEAVE_TABLE]
+    }
+
+    fn describe(&self, row: &Row, it: &mut Resource, _world: &mut World<'_>) {
+        weaken_controller_mark(it);
+        it.traits.extend([Trait::Plumbing, Trait::ServesTenants]);
+        it.details.insert("vpc", row.vpc().into());
+        if row.text("RouteTable.RouteTableType") == "Custom" {
+            link(it, Link::Uses, ROUTE_TABLE, row.text("RouteTable.RouteTableId"));
+        }
+    }
+
+    async fn write(&self, cloud: &Cloud, write: &Write) -> Result<Presence, Fault> {
+        let (it, busy) = (&write.resource, ["OperationDenied.OtherSubnetProcessing", "IncorrectVSwitchStatus"]);
+        match write.action {
+            Action::Delete => cloud.in_turn(it.detail("vpc"), &busy, || delete_vswitch(cloud, it)).await,
+            _ => Err(unsupported(write)),
+        }
+    }
+}

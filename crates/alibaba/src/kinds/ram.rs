@@ -1,0 +1,163 @@
+//! RAM roles and custom policies. The installer leaves them untagged, so they are known by their six whole names.
+
+use async_trait::async_trait;
+use decom_core::{Action, Claim, Fault, Link, Presence, Resource, Trait, Write};
+
+use super::{Cloud, Family, Kind, Listing, POLICY, ROLE, Sight, unsupported};
+use crate::client::Product::{Ram, ResourceManager};
+use crate::client::{Api, List, Lookup, Paging, Params, faults};
+use crate::fields::{Fields, Row};
+use crate::marks::Cluster;
+use crate::world::{World, traits};
+
+const ROLES: List = List {
+    api: Api::read(Ram, "ListRoles"),
+    kind: ROLE,
+    items: "Roles.Role",
+    id: "RoleName",
+    name: "",
+    paging: Paging::Marker,
+    lookup: Lookup::None,
+};
+const POLICIES: List =
+    List { api: Api::read(Ram, "ListPolicies"), kind: POLICY, items: "Policies.Policy", id: "PolicyName", ..ROLES };
+const ROLE_GONE: &[&str] = &["EntityNotExist.Role"];
+const POLICY_GONE: &[&str] = &["EntityNotExist.Policy"];
+const DETACHED: &[&str] = &["EntityNotExist.Role", "EntityNotExist.Policy", "EntityNotExist.Role.Policy"];
+const HOLDERS: Api = Api::read(Ram, "ListEntitiesForPolicy").gone(POLICY_GONE);
+const DELETE_POLICY: Api = Api::write(Ram, "DeletePolicy").gone(POLICY_GONE);
+const DELETE_ROLE: Api = Api::write(Ram, "DeleteRole").gone(ROLE_GONE);
+// The two listings count as writes, since only a deletion needs them.
+const ATTACHED: Api = Api::write(Ram, "ListPoliciesForRole").gone(ROLE_GONE);
+const DETACH: Api = Api::write(Ram, "DetachPolicyFromRole").gone(DETACHED);
+const GRANTS: Api = Api::write(ResourceManager, "ListPolicyAttachments").authorized_by(Ram).gone(ROLE_GONE);
+const REVOKE: Api = Api::write(ResourceManager, "DetachPolicy").authorized_by(Ram).gone(DETACHED);
+
+fn has_installers_name(cluster: &Cluster, row: &Row) -> bool {
+    let prefix = if row.kind == ROLE { "role-" } else { "policy-" };
+    matches!(
+        cluster.suffix(&row.id).and_then(|name| name.strip_prefix(prefix)),
+        Some("bootstrap" | "master" | "worker")
+    )
+}
+
+fn describe(row: &Row, it: &mut Resource, world: &World<'_>) {
+    it.traits.insert(Trait::AccountWide);
+    if has_installers_name(&world.cloud.cluster, row) {
+        it.claims.push(Claim::Named("the installer's name in full".into()));
+    }
+}
+
+fn policy(row: &serde_json::Value) -> Params {
+    Params::one("PolicyName", row.text("PolicyName")).with("PolicyType", row.text("PolicyType"))
+}
+
+/// Removes a page of the grants that are limited to a resource group, which only Resource Manager sees.
+async fn revoke_scoped_grants(cloud: &Cloud, role: &str) -> Result<(), Fault> {
+    let principal = format!("{role}@role.{}.onaliyunservice.com", cloud.identity.account);
+    let reply = cloud.client.call(&GRANTS, Params::one("PrincipalName", &principal).with("PageSize", 100)).await?;
+    let grants = reply.list("PolicyAttachments.PolicyAttachment").iter();
+    for grant in grants.filter(|grant| grant.text("PrincipalName").eq_ignore_ascii_case(&principal)) {
+        let fields = ["PrincipalName", "PrincipalType", "ResourceGroupId"];
+        let params = fields.iter().fold(policy(grant), |params, field| params.with(field, grant.text(field)));
+        faults::unless_gone(cloud.client.call(&REVOKE, params).await)?;
+    }
+    Ok(())
+}
+
+async fn delete_role(cloud: &Cloud, role: &str) -> Result<Presence, Fault> {
+    let named = || Params::one("RoleName", role);
+    for attached in cloud.client.call(&ATTACHED, named()).await?.list("Policies.Policy") {
+        faults::unless_gone(cloud.client.call(&DETACH, policy(attached).with("RoleName", role)).await)?;
+    }
+    match cloud.send(&DELETE_ROLE, named(), Presence::Gone).await {
+        Err(fault) if faults::code(&fault) == "DeleteConflict.Role.Policy" => {
+            revoke_scoped_grants(cloud, role).await?;
+            cloud.send(&DELETE_ROLE, named(), Presence::Gone).await
+        }
+        result => result,
+    }
+}
+
+pub(super) struct Roles;
+
+#[async_trait]
+impl Family for Roles {
+    fn kinds(&self) -> &'static [Kind] {
+        const KIND: Kind = Kind::of(&ROLES);
+        &[KIND]
+    }
+
+    fn calls(&self) -> &'static [Api] {
+        &[ATTACHED, DETACH, GRANTS, REVOKE, DELETE_ROLE]
+    }
+
+    fn describe(&self, row: &Row, it: &mut Resource, world: &mut World<'_>) {
+        // The caller is `acs:ram::ACCOUNT:assumed-role/ROLE/SESSION`.
+        let mut caller = world.cloud.identity.caller.split('/');
+        let assumed = caller.next().is_some_and(|start| start.ends_with("role"));
+        it.traits =
+            traits([(Trait::Caller, assumed && caller.next().is_some_and(|it| it.eq_ignore_ascii_case(&row.id)))]);
+        it.aliases.push(row.text("Arn").into());
+        describe(row, it, world);
+    }
+
+    async fn write(&self, cloud: &Cloud, write: &Write) -> Result<Presence, Fault> {
+        match write.action {
+            Action::Delete => delete_role(cloud, write.resource.id()).await,
+            _ => Err(unsupported(write)),
+        }
+    }
+}
+
+pub(super) struct Policies;
+
+#[async_trait]
+impl Family for Policies {
+    fn kinds(&self) -> &'static [Kind] {
+        const KIND: Kind = Kind { held_by: &[ROLE], ..Kind::named(POLICY) };
+        &[KIND]
+    }
+
+    fn calls(&self) -> &'static [Api] {
+        &[POLICIES.api, HOLDERS, DELETE_POLICY]
+    }
+
+    async fn list(&self, cloud: &Cloud) -> Result<Vec<Row>, Fault> {
+        let mut rows = cloud.client.list(&POLICIES, Params::one("PolicyType", "Custom")).await?;
+        rows.retain(|row| row.text("PolicyType") != "System");
+        Ok(rows)
+    }
+
+    async fn inspect(&self, cloud: &Cloud, rows: Vec<Row>, _sight: &Sight) -> Result<Listing, Fault> {
+        let read = |mut row: Row| async move {
+            let params = Params::one("PolicyName", &row.id).with("PolicyType", "Custom");
+            row.set("Holders", cloud.client.call(&HOLDERS, params).await?);
+            Ok(vec![row])
+        };
+        let wanted = |row: &Row| has_installers_name(&cloud.cluster, row) || cloud.cluster.has_marked(&row.tags());
+        Listing::expand(rows, POLICY, wanted, read).await
+    }
+
+    fn describe(&self, row: &Row, it: &mut Resource, world: &mut World<'_>) {
+        describe(row, it, world);
+        for role in row.list("Holders.Roles.Role").iter().map(|role| role.text("RoleName")) {
+            world.link_from(ROLE, role, Link::Uses, &it.key);
+        }
+        for (what, items, name) in [("RAM user", "Users.User", "UserName"), ("RAM group", "Groups.Group", "GroupName")]
+        {
+            for holder in row.list(&format!("Holders.{items}")) {
+                world.add_user(what, holder.text(name), &it.key);
+            }
+        }
+    }
+
+    async fn write(&self, cloud: &Cloud, write: &Write) -> Result<Presence, Fault> {
+        // The cascade takes its old versions, and nothing else.
+        let params = Params::one("PolicyName", write.resource.id()).with("CascadingDelete", true);
+        match write.action {
+            Action::Delete => cloud.send(&DELETE_POLICY, params, Presence::Gone).await,
+            _ => Err(unsupported(write)),
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Joins the listed rows into resources. No I/O: the same rows always give the same facts.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use decom_core::{Claim, Gap, Inventory, Key, Link, Resource, Trait};
+
+use crate::fields::{Fields, Row};
+use crate::kinds::dns::Book;
+use crate::kinds::{self, Cloud, Family, LEAD, OTHER, RESOURCE_GROUP, Sight, VPC};
+
+pub(crate) struct World<'a> {
+    pub cloud: &'a Cloud,
+    pub sight: &'a Sight,
+    /// The previous inventory, for evidence whose source has gone since.
+    pub before: &'a Inventory,
+    pub gaps: &'a [Gap],
+    /// By id, what a service has made for one of its resources.
+    pub made_for: HashMap<String, Key>,
+    pub book: Book,
+    resources: BTreeMap<Key, Resource>,
+}
+
+impl<'a> World<'a> {
+    pub fn new(cloud: &'a Cloud, sight: &'a Sight, before: &'a Inventory, gaps: &'a [Gap]) -> Self {
+        Self { cloud, sight, before, gaps, made_for: HashMap::new(), book: Book::default(), resources: BTreeMap::new() }
+    }
+
+    /// Reads what all kinds share, and then lets each family add its own facts, in the order given.
+    pub fn join(mut self, rows: &[(&dyn Family, &Row)]) -> impl Iterator<Item = Resource> + use<> {
+        let rows = || rows.iter().filter(|(_, row)| row.kind != LEAD);
+        self.resources = rows().map(|(_, row)| self.sketch(row)).map(|it| (it.key.clone(), it)).collect();
+        for (family, row) in rows() {
+            if let Some((key, mut resource)) = self.resources.remove_entry(&Key::new(row.kind, &row.id)) {
+                family.describe(row, &mut resource, &mut self);
+                self.resources.insert(key, resource);
+            }
+        }
+        self.resources.into_values()
+    }
+
+    fn sketch(&self, row: &Row) -> Resource {
+        let mut it = Resource::new(row.kind, &row.id);
+        it.name = (!row.name.is_empty() && row.name != row.id).then(|| row.name.clone());
+        it.tags = row.tags();
+        it.claims = self.cloud.cluster.claims(&it.tags);
+        if kinds::find(row.kind).is_none_or(|(_, kind)| kind.untag.is_none()) {
+            for claim in &mut it.claims {
+                if let Claim::Shared(tag) = claim {
+                    *claim = Claim::Keep(format!("tag {tag}=shared"));
+                }
+            }
+        }
+        let born = row.first_text(&["CreationTime", "CreateTime", "CreateDate", "CreationDate", "AllocationTime"]);
+        it.stamp = (!born.is_empty()).then(|| born.into());
+        it.details.insert("parent", row.parent.clone());
+        if !row.vpc().is_empty() {
+            it.networks.push(Key::new(VPC, row.vpc()));
+        }
+        link(&mut it, Link::Uses, VPC, row.vpc());
+        link(&mut it, Link::Uses, RESOURCE_GROUP, row.text("ResourceGroupId"));
+        it
+    }
+
+    pub fn get(&self, kind: &str, id: &str) -> Option<&Resource> {
+        self.resources.get(&Key::new(kind, id))
+    }
+
+    pub fn get_mut(&mut self, key: &Key) -> Option<&mut Resource> {
+        self.resources.get_mut(key)
+    }
+
+    pub fn is_marked(&self, kind: &str, id: &str) -> bool {
+        self.get(kind, id).is_some_and(is_marked)
+    }
+
+    /// Adds a link to another resource, if that is in sight.
+    pub fn link_from(&mut self, kind: &str, id: &str, link: Link, to: &Key) {
+        if let Some(from) = self.resources.get_mut(&Key::new(kind, id)) {
+            from.link(link, to.clone());
+        }
+    }
+
+    /// Says that something which no listing here shows, and which decom cannot delete, uses `used`.
+    pub fn add_user(&mut self, what: &str, id: &str, used: &Key) {
+        let user = self.resources.entry(Key::new(OTHER, id)).or_insert_with(|| Resource::new(OTHER, id));
+        user.name.get_or_insert_with(|| what.into());
+        user.traits.insert(Trait::Unsupported);
+        user.link(Link::Uses, used.clone());
+    }
+
+    /// The gateway or balancer for which a service made `row`.
+    pub fn maker(&self, row: &Row) -> Option<Key> {
+        let in_text = || {
+            let texts = [&row.name, row.text("Description")];
+            let mut words = texts.into_iter().flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric()));
+            let mut last = words.next()?;
+            words.find_map(|word| {
+                let prefix = std::mem::replace(&mut last, word);
+                let kind = kinds::ID_PREFIXES.iter().find(|(known, _)| *known == prefix && word.len() > 15)?.1;
+                Some(Key::new(kind, &format!("{prefix}-{word}")))
+            })
+        };
+        let earlier =
+            || self.before.resources.get(&Key::new(row.kind, &row.id))?.linked(Link::GoesWith).next().cloned();
+        self.made_for.get(&row.id).cloned().or_else(in_text).or_else(earlier)
+    }
+
+    /// A suspect stays one when what made it look like ours has been deleted.
+    pub fn recall_likeness(&self, it: &mut Resource) {
+        let was = self.before.resources.get(&it.key).filter(|was| was.stamp == it.stamp && it.claims.is_empty());
+        let claims = was.into_iter().flat_map(|was| &was.claims);
+        it.claims.extend(claims.filter(|claim| matches!(claim, Claim::Lookalike(_))).cloned());
+    }
+}
+
+/// Whether it has our mark and no other cluster's.
+pub(crate) fn is_marked(resource: &Resource) -> bool {
+    resource.is_marked() && !is_anothers(resource)
+}
+
+pub(crate) fn is_anothers(resource: &Resource) -> bool {
+    resource.claims.iter().any(|claim| matches!(claim, Claim::OtherOwned(_)))
+}
+
+/// Adds a link, unless the id is empty.
+pub(crate) fn link(from: &mut Resource, link: Link, kind: &str, id: &str) {
+    if !id.is_empty() {
+        from.link(link, Key::new(kind, id));
+    }
+}
+
+/// States that a service made it, and deletes it some time after `maker`.
+pub(crate) fn managed(it: &mut Resource, maker: Option<Key>) {
+    it.owner = Some(maker.as_ref().map_or_else(|| "a cloud service".into(), Key::to_string));
+    it.traits.insert(if maker.is_some() { Trait::Lingers } else { Trait::Unsupported });
+    it.links.extend(maker.map(|maker| (Link::GoesWith, maker)));
+}
+
+pub(crate) fn traits<const N: usize>(conditions: [(Trait, bool); N]) -> BTreeSet<Trait> {
+    conditions.into_iter().filter(|(_, holds)| *holds).map(|(wanted, _)| wanted).collect()
+}
