@@ -1,0 +1,70 @@
+"""NLB and ALB, with their server groups. Unlike the older products, they wrap no list in an object."""
+
+from .account import CREATED, Resource
+from .rpc import Call, Json, Product, refuse_if
+
+nlb, alb = Product("nlb", "2022-04-30"), Product("alb", "2020-06-16")
+
+
+def _page(call: Call, field: str, shown: list[Json]) -> Json:
+    page, token = call.tokened(shown, call.number("MaxResults", 20, 100), key=lambda item: str(item[f"{field}Id"]))
+    return {f"{field}s": page, "NextToken": token, "TotalCount": len(shown)}
+
+
+def _show(r: Resource, field: str, healthy: str) -> Json:
+    shown: Json = {f"{field}Id": r.id, f"{field}Name": r.name, "VpcId": r.vpc, "ResourceGroupId": r.group}
+    shown[f"{field}Status"] = healthy if r.status == "Available" else r.status
+    return shown | {"Tags": [{"Key": k, "Value": v} for k, v in r.tags.items()], "CreateTime": CREATED} | r.attrs
+
+
+def _register(api: Product, balancer_gone: str, group_gone: str, unprotect: str, id_parameter: str) -> None:
+    kind, group_kind = api.name, f"{api.name}group"
+
+    def here(call: Call, wanted: str) -> list[Resource]:
+        return [r for r in call.account.all(wanted) if r.region == call.get("RegionId", r.region)]
+
+    @api("ListLoadBalancers")
+    def list_balancers(call: Call) -> Json:
+        shown = [
+            _show(r, "LoadBalancer", "Active") | {"DeletionProtectionConfig": {"Enabled": r.protected}}
+            for r in here(call, kind)
+        ]
+        return _page(call, "LoadBalancer", shown)
+
+    @api(unprotect)
+    def set_protection(call: Call) -> None:
+        balancer = call.find(kind, call.need(id_parameter), balancer_gone)
+        balancer.protected = api is nlb and call.need("DeletionProtectionEnabled").lower() == "true"
+
+    @api("DeleteLoadBalancer")
+    def delete_balancer(call: Call) -> None:
+        balancer = call.find(kind, call.need("LoadBalancerId"), balancer_gone)
+        refuse_if(balancer.protected, "OperationDenied.DeletionProtection")
+        refuse_if(balancer.status != "Available", "IncorrectStatus.LoadBalancer")
+        call.account.delete(balancer)
+
+    @api("ListServerGroups")
+    def list_groups(call: Call) -> Json:
+        shown = [
+            _show(r, "ServerGroup", "Available") | {"RelatedLoadBalancerIds": [r.host] if r.host else []}
+            for r in here(call, group_kind)
+        ]
+        return _page(call, "ServerGroup", shown)
+
+    @api("DeleteServerGroup")
+    def delete_group(call: Call) -> None:
+        group = call.find(group_kind, call.need("ServerGroupId"), group_gone)
+        refuse_if(group.host, "ResourceInUse.ServerGroup")
+        call.account.delete(group)
+
+
+_register(
+    nlb,
+    "ResourceNotFound.loadBalancer",
+    "ResourceNotFound.serverGroup",
+    "UpdateLoadBalancerProtection",
+    "LoadBalancerId",
+)
+_register(
+    alb, "ResourceNotFound.LoadBalancer", "ResourceNotFound.ServerGroup", "DisableDeletionProtection", "ResourceId"
+)
