@@ -116,7 +116,10 @@ fn own_cause(graph: &Graph, judgements: &[Judgement], facts: Facts<'_>, at: usiz
     }
     let unread = inventory.gaps.iter().find(|gap| gap.subject.as_ref() == Some(&resource.key));
     let blind = inventory.gap_hiding(Trait::Interface).filter(|_| serves_tenants(graph, judgements, at));
-    unread.or(blind).and_then(|gap| cause(Reason::Gap, &gap.call))
+    // Nothing would ever delete an owner that a gap hides, so waiting for its part would last until the deadline.
+    let mut unseen_owners = resource.linked(Link::GoesWith).filter(|owner| graph.find(owner).is_none());
+    let ownerless = unseen_owners.find_map(|owner| inventory.gaps.iter().find(|gap| gap.covers(owner)));
+    unread.or(blind).or(ownerless).and_then(|gap| cause(Reason::Gap, &gap.call))
 }
 
 struct Spread<'a> {
