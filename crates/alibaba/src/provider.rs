@@ -62,6 +62,7 @@ struct Seen {
     inventory: Inventory,
     /// When deletions were accepted.
     accepted: HashMap<Key, Instant>,
+    deleted_children: HashSet<Key>,
 }
 
 impl Sight {
@@ -88,7 +89,8 @@ impl Seen {
             Ok(mut fresh) => {
                 let unread: HashSet<&str> =
                     fresh.gaps.iter().filter_map(|gap| Some(&*gap.subject.as_ref()?.id)).collect();
-                fresh.rows.extend(listing.rows.drain(..).filter(|row| unread.contains(row.parent.as_str())));
+                let kept = listing.rows.drain(..).filter(|row| unread.contains(row.parent.as_str()));
+                fresh.rows.extend(kept.filter(|row| !self.deleted_children.contains(&Key::new(row.kind, &row.id))));
                 *listing = fresh;
             }
             Err(fault) => {
@@ -97,6 +99,17 @@ impl Seen {
                 gap.hides = kinds.iter().flat_map(|kind| kind.hides).copied().collect();
                 listing.gaps = vec![gap];
             }
+        }
+    }
+
+    fn note_deletion(&mut self, resource: &Resource, result: &Result<Presence, Fault>) {
+        if *result == Ok(Presence::Going) {
+            self.accepted.insert(resource.key.clone(), Instant::now());
+        }
+        // If its parent can no longer be read, nothing else would ever take it out of the kept rows.
+        let ended = result.as_ref().err().is_none_or(|fault| fault.class == FaultClass::Gone);
+        if ended && !resource.detail("parent").is_empty() {
+            self.deleted_children.insert(resource.key.clone());
         }
     }
 
@@ -242,8 +255,9 @@ impl Provider for Alibaba {
         } else {
             family.write_all(&self.cloud, writes).await
         };
-        let accepted = writes.iter().zip(&results).filter(|(_, result)| **result == Ok(Presence::Going));
-        self.seen().accepted.extend(accepted.map(|(write, _)| (write.resource.key.clone(), Instant::now())));
+        for (write, result) in writes.iter().zip(&results).filter(|(write, _)| write.action == Action::Delete) {
+            self.seen().note_deletion(&write.resource, result);
+        }
         results.into_iter().map(|result| result.map_err(|fault| self.weigh(kind, fault))).collect()
     }
 }

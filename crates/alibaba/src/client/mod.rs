@@ -46,6 +46,10 @@ impl Client {
         Self { region, wire, credentials, pacer: Pacer::default() }
     }
 
+    pub fn is_overridden(&self) -> bool {
+        self.wire.endpoint.is_some()
+    }
+
     pub async fn call(&self, api: &Api, params: Params) -> Result<Value, Fault> {
         self.call_in(&self.region, api, params).await
     }

@@ -38,7 +38,7 @@ pub(crate) struct OssRequest<'a> {
 pub(crate) struct Wire {
     http: reqwest::Client,
     /// Answers for every product.
-    endpoint: Option<Url>,
+    pub(super) endpoint: Option<Url>,
 }
 
 /// A client that follows no redirect, and that for a `local` address uses no proxy.

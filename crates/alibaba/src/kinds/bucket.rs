@@ -28,7 +28,9 @@ fn region(row: &Row) -> &str {
 fn has_installers_name(cluster: &Cluster, row: &Row) -> bool {
     let Some(name) = cluster.suffix(&row.id) else { return false };
     let random = name.strip_prefix(&format!("image-registry-{}-", region(row)));
-    name == "bootstrap" || random.is_some_and(|it| it.len() >= 8 && it.chars().all(|c| c.is_ascii_lowercase()))
+    // The random letters must be too many to be a word that a person chose, or fill the name to its limit.
+    let long = |random: &str| random.len() >= 12 || row.id.len() >= 62;
+    name == "bootstrap" || random.is_some_and(|it| long(it) && it.chars().all(|c| c.is_ascii_lowercase()))
 }
 
 async fn list(cloud: &Cloud, filter: Params) -> Result<BTreeMap<String, Row>, Fault> {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use decom_core::{Action, Fault, Link, Presence, Resource, Trait, Write};
+use decom_core::{Action, Fault, Key, Link, Presence, Resource, Trait, Write};
 use futures::future::try_join_all;
 
 use super::network::{UNTAG, weaken_controller_mark};
-use super::{Cloud, Family, Kind, Listing, NAT, ROUTE, SNAT, Sight, VPC, VSWITCH, parents, unsupported};
+use super::{Cloud, Family, Kind, Listing, NAT, ROUTE, SNAT, Sight, VSWITCH, parents, unsupported};
 use crate::client::{Api, List, Lookup, Paging, Params, Product::Vpc};
 use crate::fields::{Fields, Row};
 use crate::world::{World, link, traits};
@@ -53,14 +53,10 @@ fn describe_entry(row: &Row, it: &mut Resource, world: &mut World<'_>) {
     it.traits.insert(Trait::ServesTenants);
     it.details.insert("table", row.text("SnatTableId").into());
     link(it, Link::Uses, VSWITCH, source);
-    world.link_from(VSWITCH, source, Link::ReliesOn, &decom_core::Key::new(NAT, &row.parent));
-    if world.is_marked(NAT, &row.parent) || world.is_marked(VPC, row.vpc()) {
-        link(it, Link::GoesWith, NAT, &row.parent);
-    } else {
-        // In someone else's gateway, the entry for our vSwitch goes by itself.
-        link(it, Link::PartOf, NAT, &row.parent);
-        link(it, Link::Serves, VSWITCH, source);
-    }
+    world.link_from(VSWITCH, source, Link::ReliesOn, &Key::new(NAT, &row.parent));
+    // Each goes by a call of its own, which frees its vSwitch long before the gateway is gone.
+    link(it, Link::PartOf, NAT, &row.parent);
+    link(it, Link::Serves, VSWITCH, source);
 }
 
 #[async_trait]
@@ -109,7 +105,7 @@ impl Family for Gateways {
     async fn write(&self, cloud: &Cloud, write: &Write) -> Result<Presence, Fault> {
         let it = &write.resource;
         match (write.action, &*it.key.kind) {
-            // Forcing drops its entries, and unbinds its addresses without releasing them.
+            // Forcing drops its DNAT entries, and unbinds its addresses without releasing them.
             (Action::Delete, NAT) => {
                 cloud.send(&DELETE, Params::one("NatGatewayId", it.id()).with("Force", true), Presence::Going).await
             }

@@ -6,7 +6,7 @@ use futures::future::try_join;
 use serde_json::{Value, json};
 
 use super::index::known_kind;
-use super::{BUCKET, Cloud, Family, Kind, LEAD, Listing, RESOURCE_GROUP, Sight, unsupported};
+use super::{ANY, BUCKET, Cloud, Family, Kind, LEAD, Listing, RESOURCE_GROUP, Sight, unsupported};
 use crate::client::Product::{Ram, ResourceManager};
 use crate::client::{Api, List, Lookup, Paging, Params};
 use crate::fields::{Fields, Row};
@@ -64,7 +64,7 @@ pub(super) struct Groups;
 #[async_trait]
 impl Family for Groups {
     fn kinds(&self) -> &'static [Kind] {
-        const KIND: Kind = Kind { held_by: &[super::ANY], ..Kind::named(RESOURCE_GROUP) };
+        const KIND: Kind = Kind { held_by: &[ANY], ..Kind::named(RESOURCE_GROUP) };
         &[KIND]
     }
 

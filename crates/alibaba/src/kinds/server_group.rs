@@ -1,7 +1,8 @@
 //! The server groups of NLB and ALB, which outlive their balancers.
 //!
 //! # Caveats
-//! They are listed only where the product shows signs of use: a balancer, or a group in either index.
+//! An emulator may lack these calls. So behind an endpoint override they are made only where the product shows signs
+//! of use: a balancer, or a server group in either index.
 
 use async_trait::async_trait;
 use decom_core::{Action, Fault, Link, Presence, Resource, Trait, Write};
@@ -61,7 +62,8 @@ impl Family for ServerGroups {
     }
 
     async fn inspect(&self, cloud: &Cloud, mut rows: Vec<Row>, sight: &Sight) -> Result<Listing, Fault> {
-        if sight.kinds.contains(self.balancer) || sight.kinds.contains(self.list.kind) {
+        let in_use = sight.kinds.contains(self.balancer) || sight.kinds.contains(self.list.kind);
+        if in_use || !cloud.client.is_overridden() {
             rows = cloud.client.list(self.list, Params::none()).await?;
         }
         Ok(Listing { rows, gaps: Vec::new() })

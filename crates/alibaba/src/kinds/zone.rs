@@ -201,11 +201,9 @@ impl Family for Zones {
         }
         it.traits.extend([Trait::AccountWide, Trait::ServesTenants]);
         it.networks = row.list("Vpcs").iter().map(|vpc| Key::new(VPC, vpc.text("VpcId"))).collect();
-        let (standing, claim) = judge(row, world);
-        if standing == OWN {
-            it.networks.clone().into_iter().for_each(|vpc| it.link(Link::Uses, vpc));
-        }
-        if !standing.is_empty() {
+        let shared = world.cloud.cluster.claims(&it.tags).iter().any(|claim| matches!(claim, Claim::Shared(_)));
+        let (standing, claim) = if shared { (LENT, None) } else { judge(row, world) };
+        if !standing.is_empty() && world.cloud.cluster.may_have_domain(&normal(&row.name)) {
             world.book.domains.insert(normal(&row.name));
         }
         it.details.insert(STANDING, standing.into());
