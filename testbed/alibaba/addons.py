@@ -1,4 +1,4 @@
-"""What a cluster gains after its installation: more balancers, a scaling group, routes, interfaces, buckets, records."""
+"""What a cluster gains after its installation: balancers, a scaling group, routes, interfaces, buckets, records."""
 
 from typing import Any
 
