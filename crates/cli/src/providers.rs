@@ -11,6 +11,7 @@ use crate::failure::Failure;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum ProviderName {
     Aws,
+    Alibaba,
 }
 
 impl ProviderName {
@@ -18,6 +19,7 @@ impl ProviderName {
     pub fn name(self) -> &'static str {
         match self {
             Self::Aws => "aws",
+            Self::Alibaba => "alibaba",
         }
     }
 
@@ -25,6 +27,7 @@ impl ProviderName {
     pub fn read(metadata: &Metadata) -> Result<(Self, Target, Value, String), UsageError> {
         match metadata.platform {
             "aws" => decom_aws::from_metadata(metadata).and_then(|read| Self::Aws.with(read)),
+            "alibabacloud" => decom_alibaba::from_metadata(metadata).and_then(|read| Self::Alibaba.with(read)),
             other => Err(UsageError::new(format!("the cluster is on {other}, a platform that decom does not support"))),
         }
     }
@@ -45,12 +48,14 @@ impl ProviderName {
     ) -> Result<Box<dyn Provider>, Failure> {
         Ok(match self {
             Self::Aws => decom_aws::connect(target, &typed(settings)?, access).await?,
+            Self::Alibaba => decom_alibaba::connect(target, &typed(settings)?, access).await?,
         })
     }
 
     pub fn policy(self, read_only: bool) -> Value {
         match self {
             Self::Aws => decom_aws::policy(read_only),
+            Self::Alibaba => decom_alibaba::policy(read_only),
         }
     }
 }
