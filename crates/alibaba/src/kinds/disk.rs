@@ -62,7 +62,8 @@ impl Family for Disks {
             let shared = row.list("Attachments.Attachment").iter().map(|attachment| attachment.text("InstanceId"));
             shared.chain([host]).for_each(|host| world.link_from(INSTANCE, host, Link::Uses, &it.key));
         }
-        if !it.is_marked() && !(bound && fixed) {
+        let inseparable = bound && fixed;
+        if !it.is_marked() && !inseparable {
             it.remark = Some("it lacks the cluster's mark, so it is only detached".into());
             // A disk that is made with an instance gets the instance's tags.
             if data || world.is_marked(INSTANCE, host) {

@@ -78,6 +78,7 @@ struct Signs {
     anothers: bool,
     /// It is empty and unbound, or bound only to VPCs that are gone.
     abandoned: bool,
+    installers_records: bool,
     other_records: bool,
 }
 
@@ -106,6 +107,7 @@ impl Signs {
             anothers: (!answers.is_empty() && !leads_to_us)
                 || (!tied && live.iter().any(|id| world.get(VPC, id).is_some_and(is_anothers))),
             abandoned: live.is_empty() && (records.is_empty() || !bound.is_empty()),
+            installers_records: records.iter().any(|record| INSTALLERS.contains(&record.text("Rr"))),
             other_records: records.iter().any(|record| !INSTALLERS.contains(&record.text("Rr"))),
         }
     }
@@ -116,7 +118,7 @@ fn judge(row: &Row, world: &World<'_>) -> (&'static str, Option<Claim>) {
     let cluster = &world.cloud.cluster;
     let supplied = cluster.settings.private_zone_id.as_deref();
     if let Some(id) = supplied.filter(|id| !id.is_empty()) {
-        return (if id == row.id { LENT } else { "" }, None);
+        return if id == row.id { (LENT, Some(Claim::Stranger("the user supplied it".into()))) } else { ("", None) };
     }
     if row.at("Vpcs").is_none() || !cluster.may_have_domain(&normal(&row.name)) {
         return ("", None);
@@ -129,6 +131,7 @@ fn judge(row: &Row, world: &World<'_>) -> (&'static str, Option<Claim>) {
         Signs { anothers: true, .. } => stranger,
         Signs { tied: false, .. } if cluster.settings.cluster_domain.is_none() => ("", None),
         Signs { tied: false, abandoned: true, .. } if supplied.is_some() => named,
+        Signs { tied: false, installers_records: false, other_records: true, .. } => ("", None),
         Signs { tied: false, outsiders: true, .. } if !world.sight.vpcs.is_empty() => stranger,
         Signs { tied: false, .. } => ("", doubt("nothing else ties it to the cluster")),
         Signs { outsiders: true, .. } => (LENT, doubt("another VPC uses it too")),
