@@ -176,7 +176,7 @@ def test_volumes_and_their_snapshots_go_only_when_told(decom, choice, status):
 def test_a_namesake_in_another_region_keeps_what_the_regions_share(decom):
     verdict = destroy_by_name(decom, "namesake")
     assert verdict["exit"] == 3 and "eu-west-1" in verdict["stdout"]
-    assert leaked_kinds(verdict) == {"role", "policy", "attachment", "group"}
+    assert leaked_kinds(verdict) == {"role", "policy", "attachment", "group", "zone", "zonerecord"}
 
 
 @pytest.mark.parametrize(
