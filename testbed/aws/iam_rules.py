@@ -101,3 +101,12 @@ def delete_provider(call: Call) -> Any:
     if (arn := call.params["OpenIDConnectProviderArn"]) not in call.backend.open_id_providers:
         raise Refusal("NoSuchEntity", f"OpenIDConnect Provider not found for arn {arn}", 404)
     return call.proceed()
+
+
+@rule("iam:RemoveRoleFromInstanceProfile")
+def remove_role_from_profile(call: Call) -> Any:
+    """moto crashes if the role is not in the profile. NoSuchEntity is the one error in IAM's model that fits."""
+    profile = call.backend.get_instance_profile(call.params["InstanceProfileName"])
+    if not any(role.name == call.params["RoleName"] for role in profile.roles):
+        raise Refusal("NoSuchEntity", f"The role {call.params['RoleName']} is not in {profile.name}.", 404)
+    return call.proceed()

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::error::Error;
+use std::time::Duration;
 
 use aws_sdk_sts::error::{ProvideErrorMetadata, SdkError};
 use decom_core::{Fault, FaultClass, Identity, Pacer, Rate};
@@ -16,9 +17,12 @@ use crate::regions::Partition;
 
 /// Sends one request. `$action` is the IAM action that it needs.
 macro_rules! call {
-    ($api:expr, $action:expr, $request:expr) => {{
+    ($api:expr, $action:expr, $request:expr) => {
+        call!($api, $action, $request, patience = None)
+    };
+    ($api:expr, $action:expr, $request:expr, patience = $patience:expr) => {{
         let request = $request;
-        $api.call($action, || Box::pin(request.clone().send())).await
+        $api.call($action, $patience, || Box::pin(request.clone().send())).await
     }};
 }
 
@@ -109,7 +113,13 @@ impl Channel {
         Self { keyring, pacer: Pacer::default() }
     }
 
-    pub async fn call<T, E, F>(&self, action: &str, send: impl Fn() -> F) -> Result<T, Fault>
+    /// A call that is throttled or fails in passing is repeated for a minute or, if given, for `patience`.
+    pub async fn call<T, E, F>(
+        &self,
+        action: &str,
+        patience: Option<Duration>,
+        send: impl Fn() -> F,
+    ) -> Result<T, Fault>
     where
         F: Future<Output = Result<T, SdkError<E>>>,
         E: ProvideErrorMetadata + Error + 'static,
@@ -131,7 +141,10 @@ impl Channel {
             }
         };
         let (bucket, rate) = limit(action);
-        self.pacer.call(bucket, rate, attempt).await
+        match patience {
+            Some(patience) => self.pacer.call_within(patience, bucket, rate, attempt).await,
+            None => self.pacer.call(bucket, rate, attempt).await,
+        }
     }
 }
 

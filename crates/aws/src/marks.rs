@@ -39,11 +39,13 @@ const NAME_KEYS: [&str; 11] = [
 /// Keys that hold the UUID of the OpenShift cluster that owns the resource.
 const ID_KEYS: [&str; 2] = ["openshiftClusterID", "tectonicClusterID"];
 
-const BACKUP_KEYS: [(&str, &str); 4] = [
+/// How the keys that mark a backup begin.
+const BACKUP_KEYS: [(&str, &str); 5] = [
     ("velero.io/backup", "Velero"),
     ("ark.heptio.com/backup", "Velero"),
-    ("aws:backup:source-resource", "AWS Backup"),
-    ("aws:dlm:lifecycle-policy-id", "Data Lifecycle Manager"),
+    ("aws:backup:", "AWS Backup"),
+    ("aws:dlm:", "Data Lifecycle Manager"),
+    ("dlm:managed", "Data Lifecycle Manager"),
 ];
 
 /// The cluster that a tag marks as the owner.
@@ -165,7 +167,7 @@ impl Marks {
         // The plan shows the first claim, so the mark that everybody knows comes first.
         claims.sort_by_key(|claim| !matches!(claim, Claim::Owned(text) if text.contains(KUBERNETES)));
         if [names::SNAPSHOT, names::IMAGE].contains(&kind) {
-            let backup = BACKUP_KEYS.iter().find(|(key, _)| resource.tags.contains_key(*key));
+            let backup = BACKUP_KEYS.iter().find(|(start, _)| resource.tags.keys().any(|key| key.starts_with(start)));
             claims.extend(backup.map(|(_, maker)| Claim::Keep(format!("a backup made by {maker}"))));
         }
         if [names::VOLUME, names::SNAPSHOT, names::FILE_SYSTEM].contains(&kind)

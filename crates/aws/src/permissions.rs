@@ -1,9 +1,10 @@
 //! The IAM actions that decom needs: as a policy, and checked against the caller's before any write.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use aws_sdk_iam::types::{ContextEntry, ContextKeyTypeEnum, PolicyEvaluationDecisionType};
-use decom_core::{Fault, FaultClass, Write};
+use decom_core::{Action, Fault, FaultClass, Write};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
@@ -45,33 +46,45 @@ struct Question {
 
 pub(crate) async fn missing(api: &Api, writes: &[Write]) -> Result<Vec<Vec<String>>, Fault> {
     let Some(principal) = principal(api).await? else { return Ok(vec![Vec::new(); writes.len()]) };
-    let question = |write: &Write| {
-        let (resource, arn) = (&write.resource, write.resource.detail("arn"));
-        let mut needs = kinds::named(&resource.key.kind).ok()?.spec().writes.iter();
-        let &(_, _, actions) =
-            needs.find(|(kind, action, _)| **kind == *resource.key.kind && *action == write.action)?;
-        let tags =
-            resource.tags.iter().filter(|(key, _)| *key != "Name").map(|(key, value)| (key.clone(), value.clone()));
-        // A zone in another account is written to as another principal.
-        let question = Question {
-            actions,
-            arn: if arn.contains(":ec2:") { String::new() } else { arn.into() },
-            tags: tags.collect(),
-        };
-        resource.detail(kinds::VIA_ZONE_ROLE).is_empty().then_some(question)
-    };
-    let questions: BTreeMap<Question, String> =
-        writes.iter().filter_map(|write| Some((question(write)?, write.resource.detail("arn").into()))).collect();
+    let asked: Vec<_> = writes.iter().map(questions).collect();
+    let distinct: BTreeMap<Question, String> = asked.iter().flatten().cloned().collect();
     let principal = &principal;
     let ask = |(question, arn): (Question, String)| async move {
         simulate(api, principal, &question, &arn).await.map(|denied| (question, denied))
     };
     let answers: BTreeMap<Question, Vec<String>> =
-        stream::iter(questions).map(ask).buffer_unordered(8).try_collect().await?;
-    Ok(writes
-        .iter()
-        .map(|write| question(write).and_then(|question| answers.get(&question).cloned()).unwrap_or_default())
-        .collect())
+        stream::iter(distinct).map(ask).buffer_unordered(8).try_collect().await?;
+    let denied = |questions: &Vec<(Question, String)>| {
+        questions.iter().filter_map(|(it, _)| answers.get(it)).flatten().cloned().collect()
+    };
+    Ok(asked.iter().map(denied).collect())
+}
+
+/// What must be asked about one write, each with the ARN to ask about.
+fn questions(write: &Write) -> Vec<(Question, String)> {
+    let (resource, arn) = (&write.resource, write.resource.detail("arn"));
+    // A zone in another account is written to as another principal.
+    let Some(kind) = kinds::named(&resource.key.kind).ok().filter(|_| resource.detail(kinds::VIA_ZONE_ROLE).is_empty())
+    else {
+        return Vec::new();
+    };
+    let own =
+        kind.spec().writes.iter().find(|(kind, action, _)| **kind == *resource.key.kind && *action == write.action);
+    let contents = (write.action == Action::Delete).then(|| (kind.contents_permissions(resource), format!("{arn}/*")));
+    let needs = own.map(|&(_, _, actions)| (actions, arn.to_string())).into_iter().chain(contents);
+    let question = |(actions, arn): (_, String)| {
+        let tags =
+            resource.tags.iter().filter(|(key, _)| *key != "Name").map(|(key, value)| (key.clone(), value.clone()));
+        (
+            Question {
+                actions,
+                arn: if arn.contains(":ec2:") { String::new() } else { arn.clone() },
+                tags: tags.collect(),
+            },
+            arn,
+        )
+    };
+    needs.filter(|(actions, _)| !actions.is_empty()).map(question).collect()
 }
 
 /// The user or role whose policies apply. The account's root has none.
@@ -113,7 +126,9 @@ async fn simulate(api: &Api, principal: &str, question: &Question, arn: &str) ->
         .set_action_names(Some(question.actions.iter().map(ToString::to_string).collect()))
         .set_resource_arns((!arn.is_empty()).then(|| vec![arn.into()]))
         .set_context_entries(Some(tags.chain([entry("aws:RequestedRegion".into(), region)]).collect()));
-    let results = pages!(api, SIMULATE, request, evaluation_results, set_marker, marker)?;
+    // A plan is worth more than this check, so it is not held up for long. A few actions fit on any page.
+    let results =
+        call!(api, SIMULATE, request, patience = Some(Duration::from_secs(8)))?.evaluation_results.unwrap_or_default();
     // An action that the answer leaves out is not known to be allowed.
     let allowed = |action: &str| {
         let mut decisions =

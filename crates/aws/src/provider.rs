@@ -1,12 +1,12 @@
 //! Serves the engine from the table of kinds.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use decom_core::{
-    Action, Advice, Claim, Fault, FaultClass, Gap, Identity, Inventory, Observe, Presence, Provider, Resource, Scope,
-    State, Trait, Write,
+    Action, Advice, Claim, Fault, FaultClass, Gap, Identity, Inventory, Key, Link, Observe, Presence, Provider,
+    Resource, Scope, State, Trait, Write,
 };
 use futures::future::join_all;
 use tokio::sync::OnceCell;
@@ -50,6 +50,26 @@ impl Aws {
         listings.insert(number, found);
         Ok(())
     }
+
+    /// A node's record or route goes before the node, so here its protection cannot wait to be learnt from a refusal.
+    async fn read_protection_of_served_nodes(&self, inventory: &mut Inventory) {
+        let resources = || inventory.resources.values();
+        let pointed_at: HashSet<&String> = resources().flat_map(|it| &it.points_at).collect();
+        let routed_to: HashSet<&Key> = resources().flat_map(|it| it.linked(Link::Serves)).collect();
+        let served = |it: &Resource| {
+            routed_to.contains(&it.key) || it.addresses.iter().any(|address| pointed_at.contains(address))
+        };
+        let nodes =
+            resources().filter(|it| it.is(Trait::Node) && it.is_marked() && it.state == State::Live && served(it));
+        let read = |key: Key| async move { (kinds::is_termination_protected(&self.api, &key.id).await, key) };
+        for (answer, key) in join_all(nodes.map(|node| read(node.key.clone())).collect::<Vec<_>>()).await {
+            match (answer, inventory.resources.get_mut(&key)) {
+                (Ok(true), Some(node)) => drop(Arc::make_mut(node).traits.insert(Trait::Protected)),
+                (Err(fault), _) => tracing::debug!("the protection of {key} will be learnt from a refusal: {fault}"),
+                _ => {}
+            }
+        }
+    }
 }
 
 #[async_trait]
@@ -66,6 +86,7 @@ impl Observe for Aws {
         futures::future::try_join_all(listings).await?;
         let mut inventory =
             join::join(&self.api, self.listings.lock().unwrap_or_else(PoisonError::into_inner).values());
+        self.read_protection_of_served_nodes(&mut inventory).await;
         let by_name = |it: &Resource| {
             it.is_marked() || it.claims.iter().any(|claim| matches!(claim, Claim::Named(_) | Claim::Shared(_)))
         };

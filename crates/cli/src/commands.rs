@@ -130,7 +130,7 @@ impl Context<'_> {
         let mut report = survey.plan_report(&*provider);
         if denied {
             report.outcome = Outcome::Blocked;
-        } else if check_permissions {
+        } else if check_permissions && report.gaps.is_empty() {
             report.notes.push("the caller's policies allow every write of this plan".into());
         }
         report.notes.extend(out.map(|out| format!("saved as {}", out.display())));

@@ -287,8 +287,8 @@ mod tests {
         }
         let (_folder, mut ledger) = open_with(SAMPLE.as_bytes());
         assert_eq!(ledger.take_warnings(), [""; 0]);
-        assert_eq!(ledger.past.ours.len(), SAMPLE.matches("\"evidence\",").count());
-        assert_eq!(ledger.past.setbacks.len(), 1);
+        // Its first run ended clean, which retired that run's evidence but not what it disowned.
+        assert_eq!((ledger.past.ours.len(), ledger.past.disowned.len(), ledger.past.setbacks.len()), (6, 1, 1));
     }
 
     #[test]

@@ -10,8 +10,8 @@ use crate::memory::{Cause, Memory};
 use crate::plan::{Facts, Plan, Root, Task, homes};
 use crate::saved::Binding;
 use crate::{
-    DataChoice, Error, Fault, FaultClass, Identity, Inventory, Keep, Key, Ledger, Named, Observe, Outcome, Policy,
-    Reason, Report, Resource, SavedPlan, Scope, Target, Trait, UsageError, Verdict,
+    Claim, DataChoice, Error, Fault, FaultClass, Gap, Identity, Inventory, Keep, Key, Ledger, Named, Observe, Outcome,
+    Policy, Reason, Report, Resource, SavedPlan, Scope, Target, Trait, UsageError, Verdict,
 };
 
 pub struct Survey {
@@ -77,9 +77,9 @@ impl Survey {
                 "{name} is a default name that many clusters have; say which is meant with --vpc ID{}",
                 if homes.is_empty() { String::new() } else { format!(" (its marks are in {ids})") }
             ))),
-            Some(chosen) if !homes.is_empty() && !self.knows_network(chosen) => Err(UsageError::new(format!(
-                "--vpc {chosen} names no network in this account and region; the marks of {name} are in {ids}"
-            ))),
+            Some(chosen) if !homes.is_empty() && self.is_unrelated(chosen) => {
+                Err(UsageError::new(format!("--vpc {chosen} holds nothing of {name}, whose marks are in {ids}")))
+            }
             _ => {
                 self.memory.home = homes.first().copied().cloned();
                 Ok(())
@@ -87,10 +87,12 @@ impl Survey {
         }
     }
 
-    /// Whether the network exists, may exist unseen, or was the cluster's until it went.
-    fn knows_network(&self, id: &str) -> bool {
-        let mut networks = self.inventory.resources.values().flat_map(|resource| &resource.networks);
-        networks.any(|network| &*network.id == id) || self.found_earlier || !self.inventory.gaps.is_empty()
+    /// Whether the network exists and has never held anything of the cluster's. One that has gone may well have.
+    fn is_unrelated(&self, id: &str) -> bool {
+        let inside =
+            || self.inventory.resources.values().filter(|it| it.networks.iter().any(|network| &*network.id == id));
+        let claimed = |it: &Resource| it.is_marked() || it.claims.iter().any(|claim| matches!(claim, Claim::Shared(_)));
+        inside().next().is_some() && !inside().any(|it| claimed(it)) && !self.found_earlier
     }
 
     /// Refuses a `--keep` whose id matches nothing. If it is misspelt, the resource that was meant would go.
@@ -159,11 +161,19 @@ impl Survey {
     }
 
     /// Asks the cloud which writes it would deny, and makes blockers of them. Returns whether there are any.
+    /// If the cloud cannot be asked, that is a gap.
     pub async fn check_permissions(&mut self, provider: &dyn Observe) -> Result<bool, Fault> {
         let planned = self.plan.nodes.iter().filter_map(|node| Some((node.purpose, self.plan.write(node)?)));
         let (purposes, writes): (Vec<_>, Vec<_>) = planned.unzip();
         let mut denied: HashMap<usize, BTreeSet<String>> = HashMap::new();
-        for (purpose, missing) in purposes.into_iter().zip(provider.missing_permissions(&writes).await?) {
+        let answers = match provider.missing_permissions(&writes).await {
+            Err(fault) if fault.class != FaultClass::Credentials => {
+                self.inventory.gaps.push(Gap::new(&[], &fault));
+                return Ok(false);
+            }
+            answers => answers?,
+        };
+        for (purpose, missing) in purposes.into_iter().zip(answers) {
             if !missing.is_empty() {
                 denied.entry(purpose).or_default().extend(missing);
             }
@@ -259,6 +269,12 @@ impl Survey {
             Explainer { plan: &self.plan, provider, rerun: [self.rerun.clone(), self.policy.flags()].concat() };
         report.blockers = roots.iter().map(|root| explainer.blocker(root)).collect();
         report.gaps = self.inventory.gaps.clone();
+        if let Some(chosen) = self.target.network.as_ref().filter(|_| !self.found && !self.found_earlier) {
+            let elsewhere = homes(&self.inventory).into_iter();
+            report.notes.extend(
+                elsewhere.map(|home| format!("nothing is in {chosen}, but a cluster of this name is in {}", home.id)),
+            );
+        }
         report.ever_seen = self.found || self.found_earlier;
         report.seconds = self.began.elapsed().as_millis() as f64 / 1000.0;
         if self.has_work() {

@@ -10,6 +10,7 @@ from . import (  # noqa: F401  (they register scenarios)
     kinds,
     marks,
     names,
+    near_misses,
     networks,
     tenants,
     traps,

@@ -18,7 +18,6 @@ const PLACEHOLDERS: [&str; 2] = ["203.0.113.123", "fd00:dead:add::"];
 enum Finding {
     Claim(Claim),
     Link(Link, Key),
-    PointsAt(Vec<String>),
 }
 
 pub(super) fn read_records(api: &Api, resources: &mut Resources) {
@@ -40,7 +39,6 @@ pub(super) fn read_records(api: &Api, resources: &mut Resources) {
         match finding {
             Finding::Claim(claim) => record.claims.push(claim),
             Finding::Link(link, to) => record.link(link, to),
-            Finding::PointsAt(addresses) => record.points_at.extend(addresses),
         }
     }
 }
@@ -143,15 +141,29 @@ impl<'a> Reader<'a> {
                 && (self.api.marks.is_ours(owner)
                     || owner.strip_prefix("kops-").is_some_and(|it| self.api.marks.is_ours(it)))
         };
-        let Some(owner) = owner.filter(ours) else {
+        let owner = owner.filter(ours);
+        // The owner's word counts for a value that can have been the cluster's. A record may have been repointed since.
+        let plausible = |value: &String| {
+            self.is_our_address(value) || (self.is_local_balancer(value) && !self.hosts.contains(value.as_str()))
+        };
+        let Some(owner) = owner.filter(|_| records.iter().flat_map(|record| &record.points_at).all(plausible)) else {
+            let local = |record: &&&Resource| {
+                record.points_at.iter().all(|host| !is_balancer(host) || self.is_local_balancer(host))
+            };
+            let likeness = owner
+                .map(|owner| Claim::Lookalike(format!("its external-dns owner is {owner}, but it points elsewhere")));
+            findings.extend(
+                records
+                    .iter()
+                    .filter(local)
+                    .filter_map(|record| Some((record.key.clone(), Finding::Claim(likeness.clone()?)))),
+            );
             return findings.extend(
                 records.iter().map(|record| (text.key.clone(), Finding::Link(Link::Serves, record.key.clone()))),
             );
         };
         findings.push((text.key.clone(), Finding::Claim(Claim::Owned(format!("external-dns owner {owner}")))));
         for record in records {
-            // If the record has been pointed at someone else's resource since, both stay.
-            findings.push((text.key.clone(), Finding::PointsAt(record.points_at.clone())));
             findings.push((record.key.clone(), Finding::Link(Link::Mirrors, text.key.clone())));
         }
     }
@@ -164,8 +176,7 @@ impl<'a> Reader<'a> {
         };
         let private = zone.is(Trait::ServesTenants);
         let linked = is_shared(zone) || zone.networks.iter().any(|vpc| self.networks.contains(vpc));
-        let region = &self.api.identity.region;
-        let in_other_region = |host: &String| is_balancer(host) && !host.contains(&format!(".{region}."));
+        let in_other_region = |host: &String| is_balancer(host) && !self.is_local_balancer(host);
         let addressed = !record.points_at.is_empty();
         if zone.is_marked()
             || (private && !linked)
@@ -194,6 +205,10 @@ impl<'a> Reader<'a> {
             record.stamp.as_deref().unwrap_or_default()
         );
         twins.chain([Finding::Claim(Claim::Lookalike(likeness))]).collect()
+    }
+
+    fn is_local_balancer(&self, host: &str) -> bool {
+        is_balancer(host) && host.contains(&format!(".{}.", self.api.identity.region))
     }
 
     fn is_our_address(&self, value: &str) -> bool {

@@ -2,7 +2,7 @@
 
 mod dns;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use decom_core::{Claim, Gap, Inventory, Key, Link, Resource, Trait};
 
@@ -23,6 +23,7 @@ pub(crate) fn join<'a>(api: &Api, listings: impl Iterator<Item = &'a Found> + Cl
             resource.link(*link, to.clone());
         }
     }
+    drop_dead_defaults(&mut resources, &inventory.gaps);
     find_strangers(&mut resources);
     connect_networks(&mut resources);
     find_caller(api, &mut resources);
@@ -40,14 +41,29 @@ fn of_kind<'a>(resources: &'a Resources, kind: &'a str) -> impl Iterator<Item = 
 
 /// What a listing names exists even if its own kind cannot be listed, and must be able to hold things and be spared.
 fn known_or_implied<'a>(resources: &'a mut Resources, gaps: &[Gap], key: &Key) -> Option<&'a mut Resource> {
-    let unlisted = &*key.kind == names::USER_GROUP
-        || gaps.iter().any(|gap| gap.subject.is_none() && gap.kinds.iter().any(|kind| **kind == *key.kind));
-    if unlisted && !resources.contains_key(key) {
+    if (&*key.kind == names::USER_GROUP || is_unlisted(gaps, &key.kind)) && !resources.contains_key(key) {
         let mut implied = Resource::new(&key.kind, &key.id);
+        if &*key.kind == names::INSTANCE {
+            // It may have a keep tag, which deleting its scaling group would defeat.
+            implied.claims.push(Claim::Stranger("its tags cannot be read".into()));
+        }
         implied.details.insert("implied", "true".into());
         resources.insert(key.clone(), implied);
     }
     resources.get_mut(key)
+}
+
+fn is_unlisted(gaps: &[Gap], kind: &str) -> bool {
+    gaps.iter().any(|gap| gap.subject.is_none() && gap.kinds.iter().any(|hidden| hidden == kind))
+}
+
+/// A VPC's default group, table and ACL cannot outlive it, so one that is still listed is a stale entry.
+fn drop_dead_defaults(resources: &mut Resources, gaps: &[Gap]) {
+    let vpcs: HashSet<Key> = of_kind(resources, names::VPC).map(|vpc| vpc.key.clone()).collect();
+    if !is_unlisted(gaps, names::VPC) {
+        resources
+            .retain(|_, it| it.linked(Link::GoesWith).all(|owner| &*owner.kind != names::VPC || vpcs.contains(owner)));
+    }
 }
 
 /// Only an instance says which of its disks die with it.
@@ -98,14 +114,20 @@ fn connect_networks(resources: &mut Resources) {
     let gateways: HashMap<Key, Key> = gateways.collect();
     let subnets: HashMap<Key, Vec<Key>> =
         of_kind(resources, names::SUBNET).map(|it| (it.key.clone(), it.networks.clone())).collect();
-    let elastic: std::collections::HashSet<String> =
-        of_kind(resources, names::ADDRESS).flat_map(|it| it.addresses.clone()).collect();
+    let our_vpcs: HashSet<Key> =
+        of_kind(resources, names::VPC).filter(|it| it.is_marked()).map(|it| it.key.clone()).collect();
+    let elastic: HashSet<String> = of_kind(resources, names::ADDRESS).flat_map(|it| it.addresses.clone()).collect();
     let named =
         |pair: &&Resource| pair.claims.iter().any(|claim| matches!(claim, Claim::Named(_))) && !pair.is_marked();
     let named_keys: Vec<Key> = of_kind(resources, names::KEY_PAIR).filter(named).map(|pair| pair.key.clone()).collect();
     for resource in resources.values_mut() {
         if resource.networks.is_empty() {
             resource.networks = resource.links.iter().find_map(|(_, to)| subnets.get(to)).cloned().unwrap_or_default();
+        }
+        // A peering's first VPC is the one that asked for it, and so says who made it.
+        if &*resource.key.kind == names::PEERING && !resource.networks.first().is_some_and(|vpc| our_vpcs.contains(vpc))
+        {
+            resource.traits.remove(&Trait::Plumbing);
         }
         let is_node = resource.is(Trait::Node);
         // An internet gateway cannot be detached while any public address is mapped in its VPC.

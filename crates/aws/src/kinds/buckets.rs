@@ -72,6 +72,10 @@ impl Kind for Buckets {
         call!(api, "s3:DeleteBucket", request).map(|_| Presence::Gone)
     }
 
+    fn contents_permissions(&self, bucket: &Resource) -> &'static [&'static str] {
+        if bucket.details.contains_key("empty") { &[] } else { &[DELETE_VERSION] }
+    }
+
     /// S3 replaces the whole set of tags, so it is read again just before.
     async fn change(&self, api: &Api, write: &Write) -> Result<(), Fault> {
         if write.action != Action::Untag {
@@ -102,10 +106,7 @@ async fn read_tags(api: &Api, bucket: &str) -> Result<Tags, Fault> {
 /// Finds out what a bucket that concerns the cluster holds. Returns false if it is in another region after all.
 async fn inspect(api: &Api, bucket: &mut Resource) -> Result<bool, Fault> {
     let (name, region) = (bucket.id().to_string(), api.identity.region.as_str());
-    let registry = |cluster: &String| {
-        let random = name.strip_prefix(&format!("{cluster}-image-registry-{region}-"));
-        random.is_some_and(|random| random.bytes().all(|letter| letter.is_ascii_lowercase()))
-    };
+    let registry = |cluster: &String| is_registry(&name, cluster, region);
     // The registry's operator tags its bucket only after making it.
     if bucket.tags.is_empty() && api.marks.unique && api.marks.names.iter().any(registry) {
         bucket.claims.push(Claim::Lookalike("it has the name of the cluster's image registry, and no tag".into()));
@@ -124,7 +125,7 @@ async fn inspect(api: &Api, bucket: &mut Resource) -> Result<bool, Fault> {
             return Ok(false);
         }
     }
-    if api.marks.names.iter().any(|cluster| is_installers(&name, cluster)) {
+    if api.marks.names.iter().any(|cluster| registry(cluster) || is_installers(&name, cluster)) {
         bucket.traits.remove(&Trait::Data);
     } else if bucket.is_marked() {
         let page = call!(api, LIST_VERSIONS, api.s3.list_object_versions().bucket(&name).max_keys(1))?;
@@ -143,10 +144,17 @@ fn is_installers(name: &str, cluster: &str) -> bool {
         format!("openshift-bootstrap-data-{cluster}"),
         format!("{cluster}-oidc"),
         format!("{cluster}-image-registry"),
+        format!("cluster-api-provider-aws-{cluster}"),
     ];
     exact.iter().any(|exact| exact == name)
-        || name.starts_with(&format!("{cluster}-image-registry-"))
-        || name.starts_with("cluster-api-provider-aws-")
+}
+
+/// The registry's operator pads the name with random letters.
+fn is_registry(name: &str, cluster: &str, region: &str) -> bool {
+    let padding =
+        |rest: &str| rest.strip_prefix('-').is_some_and(|random| random.bytes().all(|it| it.is_ascii_alphanumeric()));
+    name.strip_prefix(&format!("{cluster}-image-registry-{region}"))
+        .is_some_and(|rest| rest.is_empty() || padding(rest))
 }
 
 /// Deletes the first page until there is none, since a marker that names a deleted version is not always honoured.

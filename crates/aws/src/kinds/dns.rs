@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use aws_sdk_route53::types::{Change, ChangeAction, ChangeBatch, ResourceRecordSet, TagResourceType, Vpc, VpcRegion};
+use aws_sdk_route53::types::{
+    Change, ChangeAction, ChangeBatch, HostedZoneSummary, ResourceRecordSet, TagResourceType, Vpc, VpcRegion,
+};
 use decom_core::{Action, Claim, Fault, FaultClass, Gap, Key, Link, Presence, Resource, Trait, Write};
 use futures::{StreamExt, stream};
 
@@ -27,6 +29,7 @@ impl Kind for Zones {
             kinds: &[ZONE, RECORD, ZONE_LINK],
             reads: &[
                 "route53:ListHostedZones",
+                "route53:ListHostedZonesByVPC",
                 "route53:ListTagsForResources",
                 "route53:GetHostedZone",
                 "route53:ListResourceRecordSets",
@@ -44,7 +47,13 @@ impl Kind for Zones {
     }
 
     async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
-        list_account(api, &api.dns, found).await?;
+        let (listed, linked) = futures::future::join(list_account(api, &api.dns, found), zones_of_our_vpcs(api)).await;
+        listed?;
+        match linked {
+            Ok(linked) => add_unseen_links(api, found, linked),
+            Err(fault) if fault.class == FaultClass::Credentials => return Err(fault),
+            Err(fault) => found.gaps.push(Gap::new(&[ZONE_LINK], &fault)),
+        }
         let Some(dns) = &api.zone_dns else { return Ok(()) };
         let mut other = Found::default();
         if let Err(fault) = list_account(api, dns, &mut other).await {
@@ -52,6 +61,8 @@ impl Kind for Zones {
             other.gaps.push(Gap::new(self.spec().kinds, &fault));
         }
         other.resources.iter_mut().for_each(|resource| drop(resource.details.insert(VIA_ZONE_ROLE, "true".into())));
+        // That account knows more of its own zones' links than ours does.
+        found.resources.retain(|it| !other.resources.iter().any(|zone| zone.id() == it.detail("zone")));
         found.resources.extend(other.resources);
         found.gaps.extend(other.gaps);
         Ok(())
@@ -132,11 +143,7 @@ async fn list_account(api: &Api, dns: &Dns, found: &mut Found) -> Result<(), Fau
     let listed =
         pages!(channel, "route53:ListHostedZones", client.list_hosted_zones(), hosted_zones, set_marker, next_marker)?;
     let zones = listed.iter().map(|listed| {
-        let id = listed.id().rsplit('/').next().unwrap_or_default();
-        let mut zone = with_arn(ZONE, id, &format!("arn:{}:route53:::hostedzone/{id}", api.partition.name), None);
-        zone.name = Some(host_name(listed.name()));
-        zone.aliases.push(listed.id().into());
-        zone.traits.insert(Trait::AccountWide);
+        let mut zone = zone(api, listed.id(), listed.name());
         zone.traits.extend(listed.config().is_some_and(|config| config.private_zone).then_some(Trait::ServesTenants));
         // Only the service that made it, such as Cloud Map, can change it.
         zone.traits.extend(listed.linked_service().map(|_| Trait::Unsupported));
@@ -205,12 +212,7 @@ fn links(api: &Api, zone: &mut Resource, vpcs: &[Vpc]) -> Vec<Resource> {
         return Vec::new();
     }
     let link = |vpc: &Key| {
-        let mut link = inside(zone, ZONE_LINK, &vpc.id);
-        link.name = zone.name.clone();
-        link.networks.push(vpc.clone());
-        link.traits.insert(Trait::ServesTenants);
-        link.link(Link::Serves, vpc.clone());
-        link.details.insert("vpc", vpc.id.to_string());
+        let mut link = zone_link(zone, vpc);
         if vpcs.len() == 1 {
             link.claims.push(Claim::Stranger("the zone's last VPC".into()));
             link.remark = Some(
@@ -220,6 +222,54 @@ fn links(api: &Api, zone: &mut Resource, vpcs: &[Vpc]) -> Vec<Resource> {
         link
     };
     zone.networks.iter().map(link).collect()
+}
+
+fn zone_link(zone: &Resource, vpc: &Key) -> Resource {
+    let mut link = inside(zone, ZONE_LINK, &vpc.id);
+    link.name = zone.name.clone();
+    link.networks.push(vpc.clone());
+    link.traits.insert(Trait::ServesTenants);
+    link.link(Link::Serves, vpc.clone());
+    link.details.insert("vpc", vpc.id.to_string());
+    link
+}
+
+/// The zones of any account that are linked to a VPC with our mark, but for those that a service manages.
+async fn zones_of_our_vpcs(api: &Api) -> Result<Vec<(HostedZoneSummary, Key)>, Fault> {
+    let mut vpcs = Found::default();
+    super::networks::Vpcs.list(api, &mut vpcs).await?;
+    let (Dns { channel, client }, mut linked) = (&api.dns, Vec::new());
+    for vpc in vpcs.resources.into_iter().filter(Resource::is_marked) {
+        let request = client
+            .list_hosted_zones_by_vpc()
+            .vpc_id(vpc.id())
+            .vpc_region(VpcRegion::from(api.identity.region.as_str()));
+        let zones = pages!(channel, "route53:ListHostedZonesByVPC", request, hosted_zone_summaries)?;
+        let zones = zones
+            .into_iter()
+            .filter(|zone| zone.owner().and_then(|owner| owner.owning_service()).is_none_or(str::is_empty));
+        linked.extend(zones.map(|zone| (zone, vpc.key.clone())));
+    }
+    Ok(linked)
+}
+
+/// Adds the links of zones that were not looked into: another account's, or another cluster's.
+fn add_unseen_links(api: &Api, found: &mut Found, linked: Vec<(HostedZoneSummary, Key)>) {
+    for (listed, vpc) in linked {
+        let zone = zone(api, listed.hosted_zone_id(), listed.name());
+        if !found.resources.iter().any(|it| it.key == zone.key && (it.is_marked() || it.networks.contains(&vpc))) {
+            found.resources.push(zone_link(&zone, &vpc));
+        }
+    }
+}
+
+fn zone(api: &Api, path: &str, name: &str) -> Resource {
+    let id = path.rsplit('/').next().unwrap_or_default();
+    let mut zone = with_arn(ZONE, id, &format!("arn:{}:route53:::hostedzone/{id}", api.partition.name), None);
+    zone.name = Some(host_name(name));
+    zone.aliases.push(path.into());
+    zone.traits.insert(Trait::AccountWide);
+    zone
 }
 
 async fn record_sets(dns: &Dns, zone: &str) -> Result<Vec<ResourceRecordSet>, Fault> {

@@ -13,7 +13,7 @@ use futures::{StreamExt, stream};
 use crate::api::{Api, unless_gone};
 use crate::marks::Tags;
 
-/// Something this old that has no tag is not about to get its first.
+/// Something this old that lacks our mark is not about to get it.
 const SETTLED_AGE: Duration = Duration::from_secs(3600);
 
 #[derive(Default)]
@@ -141,7 +141,10 @@ impl Memo {
         let created = resource.stamp.as_ref().and_then(|stamp| stamp.parse().ok()).map(Duration::from_secs);
         let age = created.and_then(|created| SystemTime::UNIX_EPOCH.elapsed().ok()?.checked_sub(created));
         let not_ours = resource.claims.iter().all(|claim| matches!(claim, Claim::OtherOwned(_) | Claim::UsedBy(_)));
-        if not_ours && (!resource.tags.is_empty() || age.is_some_and(|age| age > SETTLED_AGE)) {
+        if not_ours
+            && (resource.claims.iter().any(|claim| matches!(claim, Claim::OtherOwned(_)))
+                || age.is_some_and(|age| age > SETTLED_AGE))
+        {
             let mut foreign = self.foreign.lock().unwrap_or_else(PoisonError::into_inner);
             foreign.insert(resource.key.clone(), (resource.stamp.clone(), resource.tags.clone()));
         }

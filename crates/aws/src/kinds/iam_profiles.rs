@@ -8,6 +8,7 @@ use super::names::{PROFILE, ROLE};
 use super::{Found, Kind, Spec, cannot, shared_keys, words};
 use crate::api::{Api, unless_gone};
 
+const GET: &str = "iam:GetInstanceProfile";
 const REMOVE_ROLE: &str = "iam:RemoveRoleFromInstanceProfile";
 
 pub(super) struct Profiles;
@@ -19,8 +20,8 @@ impl Kind for Profiles {
             kinds: &[PROFILE],
             reads: &["iam:ListInstanceProfiles", "iam:ListInstanceProfileTags"],
             writes: &[
-                (PROFILE, Action::Delete, &[REMOVE_ROLE, "iam:DeleteInstanceProfile"]),
-                (PROFILE, Action::Unlink, &[REMOVE_ROLE]),
+                (PROFILE, Action::Delete, &[GET, REMOVE_ROLE, "iam:DeleteInstanceProfile"]),
+                (PROFILE, Action::Unlink, &[GET, REMOVE_ROLE]),
                 (PROFILE, Action::Untag, &["iam:UntagInstanceProfile"]),
             ],
             show: "iam get-instance-profile --instance-profile-name",
@@ -79,13 +80,14 @@ impl Kind for Profiles {
     }
 }
 
+/// IAM does not say what removing a role twice does, so the call is never repeated without a fresh look.
 async fn remove_role(api: &Api, profile: &Resource, role: &Key) -> Result<(), Fault> {
-    call!(
-        api,
-        REMOVE_ROLE,
-        api.iam.remove_role_from_instance_profile().instance_profile_name(profile.id()).role_name(&*role.id)
-    )
-    .map(drop)
+    let reply = call!(api, GET, api.iam.get_instance_profile().instance_profile_name(profile.id()))?;
+    if !reply.instance_profile().iter().flat_map(|profile| profile.roles()).any(|it| it.role_name() == &*role.id) {
+        return Ok(());
+    }
+    let request = api.iam.remove_role_from_instance_profile().instance_profile_name(profile.id()).role_name(&*role.id);
+    call!(api, REMOVE_ROLE, request, patience = Some(std::time::Duration::ZERO)).map(drop)
 }
 
 fn is_installers(name: &str, cluster: &str) -> bool {

@@ -80,7 +80,9 @@ fn add(api: &Api, found: &mut Found, listed: &NetworkInterface) {
     let kind = listed.interface_type().map_or("interface", |kind| kind.as_str());
     let managed = listed.requester_managed() == Some(true)
         || !["interface", "efa", "efa-only", "trunk", "branch", ""].contains(&kind);
-    if let Some(account) = listed.owner_id().filter(|owner| *owner != api.identity.account && !managed) {
+    if let Some(account) =
+        listed.owner_id().filter(|owner| *owner != api.identity.account && owner.parse::<u64>().is_ok())
+    {
         interface.owner = Some(format!("account {account}"));
     } else if let Some(owner) = known_owner(description).filter(|_| instance.is_none() && (managed || !detached)) {
         // Now and then a balancer leaves one behind, detached, and then it must be deleted.

@@ -1,7 +1,8 @@
 //! What instances are launched from and into: launch templates, key pairs and placement groups.
 
 use async_trait::async_trait;
-use decom_core::{Action, Claim, Fault, Presence, Resource};
+use aws_sdk_ec2::types::{Filter, Tag};
+use decom_core::{Action, Claim, Fault, FaultClass, Presence, Resource};
 
 use super::ec2::{UNTAG, state_of};
 use super::found::with_arn;
@@ -16,7 +17,7 @@ impl Kind for LaunchTemplates {
     fn spec(&self) -> &'static Spec {
         &Spec {
             kinds: &[LAUNCH_TEMPLATE],
-            reads: &["ec2:DescribeLaunchTemplates"],
+            reads: &["ec2:DescribeLaunchTemplates", "ec2:DescribeTags"],
             writes: &[
                 (LAUNCH_TEMPLATE, Action::Delete, &["ec2:DeleteLaunchTemplate"]),
                 (LAUNCH_TEMPLATE, Action::Untag, UNTAG),
@@ -28,9 +29,23 @@ impl Kind for LaunchTemplates {
 
     async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
         let request = api.ec2.describe_launch_templates().include_managed_resources(true).max_results(200);
-        for listed in pages!(api, "ec2:DescribeLaunchTemplates", request, launch_templates)? {
-            let template =
-                found.add_ec2(api, LAUNCH_TEMPLATE, "launch-template", listed.launch_template_id(), listed.tags());
+        let templates = pages!(api, "ec2:DescribeLaunchTemplates", request, launch_templates)?;
+        // Some stand-ins for EC2 list a template with only the tags that it was made with, which could hide a keep tag.
+        let request =
+            api.ec2.describe_tags().filters(Filter::builder().name("resource-type").values("launch-template").build());
+        let later = match if templates.is_empty() {
+            Ok(Vec::new())
+        } else {
+            pages!(api, "ec2:DescribeTags", request.max_results(1000), tags)
+        } {
+            Err(fault) if fault.class == FaultClass::Denied => Vec::new(),
+            later => later?,
+        };
+        for listed in templates {
+            let its = later.iter().filter(|tag| tag.resource_id() == listed.launch_template_id());
+            let its = its.map(|tag| Tag::builder().set_key(tag.key.clone()).set_value(tag.value.clone()).build());
+            let tags: Vec<Tag> = listed.tags().iter().cloned().chain(its).collect();
+            let template = found.add_ec2(api, LAUNCH_TEMPLATE, "launch-template", listed.launch_template_id(), &tags);
             template.name = listed.launch_template_name.clone();
         }
         Ok(())

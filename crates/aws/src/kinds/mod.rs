@@ -132,6 +132,11 @@ pub(crate) trait Kind: Sync {
         ec2::retag(api, write).await
     }
 
+    /// The IAM actions that deleting the resource needs on what it holds.
+    fn contents_permissions(&self, _resource: &Resource) -> &'static [&'static str] {
+        &[]
+    }
+
     /// The AWS CLI words that remove the resource's reference to `other`.
     fn unlink_command(&self, _resource: &Resource, _other: &Key) -> Option<Vec<String>> {
         None

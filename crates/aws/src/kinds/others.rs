@@ -7,14 +7,18 @@ use std::collections::{BTreeMap, HashSet};
 use async_trait::async_trait;
 use aws_sdk_resourcegroupstagging::Client;
 use aws_sdk_resourcegroupstagging::types::TagFilter;
-use decom_core::{Fault, Trait};
+use decom_core::{Action, Fault, Trait, Write};
 use futures::future::try_join_all;
 
+use super::ec2::retag;
 use super::found::with_arn;
 use super::names::OTHER;
-use super::{Found, Kind, Spec};
+use super::{Found, Kind, Spec, shared_keys};
 use crate::api::{Api, Text};
+use crate::faults::item_fault;
 use crate::marks::Tags;
+
+const UNTAG: &str = "tag:UntagResources";
 
 /// By service, the ARN types that have a listing of their own or are mere parts of one that has.
 #[rustfmt::skip]
@@ -41,6 +45,7 @@ impl Kind for Others {
         &Spec {
             kinds: &[OTHER],
             reads: &["tag:GetResources", "ec2:DescribeFleets", "ec2:DescribeSpotInstanceRequests"],
+            writes: &[(OTHER, Action::Untag, &[UNTAG])],
             show: "resourcegroupstaggingapi get-resources --resource-arn-list",
             ..Spec::PLAIN
         }
@@ -64,6 +69,23 @@ impl Kind for Others {
             found.add(api, resource, tags);
         }
         Ok(())
+    }
+
+    /// Outside EC2 this also needs the owning service's own permission to untag.
+    async fn change(&self, api: &Api, write: &Write) -> Result<(), Fault> {
+        let arn = write.resource.id();
+        if write.action != Action::Untag || arn.contains(":ec2:") {
+            return retag(api, write).await;
+        }
+        let global = api.global_tagging.as_ref().filter(|_| arn.split(':').nth(3) == Some(""));
+        let request = global.unwrap_or(&api.tagging).untag_resources().resource_arn_list(arn);
+        let reply = call!(api, UNTAG, request.set_tag_keys(Some(shared_keys(&write.resource))))?;
+        match reply.failed_resources_map().and_then(|failures| failures.values().next()) {
+            Some(it) => {
+                Err(item_fault(UNTAG, &it.error_code().map(|code| code.as_str()).text(), &it.error_message().text()))
+            }
+            None => Ok(()),
+        }
     }
 }
 

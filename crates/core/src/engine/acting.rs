@@ -17,9 +17,11 @@ use crate::{Action, Claim, Fault, FaultClass, Key, Named, Presence, Resource, St
 /// holds up no other.
 const LANE_WIDTH: usize = 16;
 
-/// The pause between polls: short at first, then an eighth of the wait so far.
+/// The pause between polls. It grows quickly to 2.5 s, and from a minute on with the wait, so that little of a wait is
+/// lost to it whatever its length.
 fn poll_interval(waited: Duration) -> Duration {
-    (waited / 8).clamp(Duration::from_millis(700), Duration::from_secs(10))
+    let early = (waited / 3).clamp(Duration::from_millis(700), Duration::from_millis(2500));
+    early.max(waited / 24).min(Duration::from_secs(10))
 }
 
 impl Run<'_> {

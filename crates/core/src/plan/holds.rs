@@ -96,7 +96,7 @@ fn own_cause(graph: &Graph, judgements: &[Judgement], facts: Facts<'_>, at: usiz
     if let Some(why) = memory.binding.as_ref().and_then(|binding| binding.forbids(resource, judgement.verdict)) {
         return cause(Reason::NotInPlan, why);
     }
-    if resource.is(Trait::Unsupported) {
+    if resource.is(Trait::Unsupported) && judgement.verdict != Verdict::Shared {
         return cause(Reason::UnknownKind, "");
     }
     if judgement.verdict == Verdict::Shared {

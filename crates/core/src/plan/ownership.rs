@@ -265,8 +265,12 @@ impl<'a> Court<'a> {
             Some(judgement) => matches!(judgement.basis, Basis::Mark | Basis::Adopted),
             None => false,
         };
-        if let Some(group) = self.all_ours(at, Link::InGroup).filter(|_| resource.is(Trait::Loose))
-            && resource.linked(Link::InGroup).all(marked)
+        // An unmarked group in our network is ours once this interface is, so it cannot be waited for.
+        let plumbing = |group: usize| self.decided[group].is_none() && self.our_network(group).is_some();
+        if let Some(group) = resource.linked(Link::InGroup).find(|group| resource.is(Trait::Loose) && marked(group))
+            && resource
+                .linked(Link::InGroup)
+                .all(|group| self.key_is_ours(group) || self.graph.find(group).is_some_and(plumbing))
             && self.only_we_use(at)
         {
             return Some(Judgement::ours(

@@ -28,7 +28,11 @@ pub(super) fn sides(graph: &Graph, facts: Facts<'_>) -> Vec<Side> {
         return vec![Side::Ours; graph.resources.len()];
     };
     let others: HashSet<&Key> = homes(facts.inventory).into_iter().filter(|key| &*key.id != home).collect();
-    let contested = !facts.target.unique && (!others.is_empty() || facts.target.is_default());
+    let contested = if facts.target.unique {
+        chosen.is_some() && !others.is_empty()
+    } else {
+        !others.is_empty() || facts.target.is_default()
+    };
     let locate = |resource: &Resource| {
         let elsewhere =
             |network: &Key| others.contains(network) || (chosen.is_some() && !resource.is(Trait::AccountWide));

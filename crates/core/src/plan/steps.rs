@@ -122,7 +122,9 @@ impl Builder<'_> {
 
     fn add_ending(&mut self, at: usize, protected: bool) {
         let resource = &self.graph[at];
-        let has_owner = self.graph.targets(at, &[Link::GoesWith, Link::DiesWith]).next().is_some();
+        // A network's defaults are gone with it, whatever an older listing says.
+        let has_owner = self.graph.targets(at, &[Link::GoesWith, Link::DiesWith]).next().is_some()
+            || resource.linked(Link::GoesWith).any(|owner| resource.networks.contains(owner));
         let ending = if has_owner && !resource.is(Trait::Lingers) {
             Ending { writes: None, gone: self.add(Task::Follow, at, Vec::new()) }
         } else if resource.state == State::Going || resource.linked(Link::GoesWith).next().is_some() {

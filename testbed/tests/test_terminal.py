@@ -1,0 +1,53 @@
+"""What a person sees and is asked on a terminal, and the demo."""
+
+import json
+import os
+import pty
+import subprocess
+import termios
+
+from inside import inside
+
+
+def converse(account, answers, *flags):
+    """Runs `destroy` on a pseudo-terminal, and types each answer once its question has shown."""
+    ours, its = pty.openpty()
+    termios.tcsetwinsize(ours, (40, 120))
+    process = account.start(
+        "destroy", *account.target, "--settle", "1s", *flags, stdin=its, stdout=its, stderr=its, env={"TERM": "xterm"}
+    )
+    os.close(its)
+    screen, pending = b"", list(answers.items())
+    while True:
+        try:
+            screen += (chunk := os.read(ours, 65536))
+        except OSError:  # Linux's way to say that the other end has closed
+            break
+        if not chunk:
+            break
+        if pending and pending[0][0].encode() in screen:
+            os.write(ours, pending.pop(0)[1].encode() + b"\n")
+    assert not pending, screen.decode()
+    return process.wait(), screen.decode()
+
+
+@inside("one-node", read_only=True)
+def test_nothing_happens_unless_the_answer_is_yes(account):
+    status, screen = converse(account, {"Type yes": ""})
+    assert status == 3 and "declined" in screen and screen.index("Account 123456789012") < screen.index("Goes")
+
+
+@inside("one-node", time_scale=0.1)
+def test_a_terminal_is_asked_about_data_and_shown_live_progress(account):
+    volume = account.volume({**account.owned, "CSIVolumeName": "pvc-1"})
+    status, screen = converse(account, {"keep or delete": "keep", "Type yes": "yes"})
+    assert status == 0 and volume in account.volumes(), screen
+    assert "\x1b[2K" in screen and "waiting for instance i-" in screen and "gone: " in screen, screen
+
+
+def test_the_demo_is_labelled_and_meets_a_node_that_comes_back(decom, tmp_path):
+    done = subprocess.run([decom, "demo", "--output", "json"], env={"HOME": tmp_path}, capture_output=True, text=True)
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["outcome"], report["provider"]) == (0, "clean", "simulated")
+    assert "simulated cloud" in done.stderr and "unmarked plumbing" in done.stderr and "appeared node" in done.stderr
+    assert "\x1b" not in done.stderr and not list(tmp_path.iterdir())
