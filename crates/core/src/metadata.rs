@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use crate::{InputError, read_text};
+use crate::{InputError, Target, read_text};
 
 const SIZE_LIMIT: u64 = 1 << 20;
 
@@ -60,6 +60,14 @@ impl Metadata {
             [] => return Err(refuse("the file names no platform: it has no `aws` or `alibabacloud` section".into())),
             [(one, _), (two, _), ..] => return Err(refuse(format!("the file names two platforms, {one} and {two}"))),
         };
+        // Old files lack the key. An empty value is a template that was not filled in.
+        for key in ["infraID", "clusterName"] {
+            if let Some(name) =
+                file.get(key).and_then(Value::as_str).filter(|name| key == "infraID" || !name.is_empty())
+            {
+                Target::check_name(name).map_err(|error| refuse(format!("`{key}`: {error}")))?;
+            }
+        }
         Ok(Self {
             cluster_name: text_of("clusterName")?,
             cluster_id: text_of("clusterID")?,
@@ -89,6 +97,8 @@ mod tests {
             ("{}", "no platform"),
             (r#"{"aws": {}, "gcp": {}}"#, "two platforms"),
             (r#"{"infraID": 7, "aws": {}}"#, "`infraID` is not a string"),
+            (r#"{"infraID": "", "clusterName": "a", "aws": {}}"#, "`infraID`: the cluster name is empty"),
+            (r#"{"infraID": "a", "clusterName": "*", "aws": {}}"#, "wildcard"),
             ("apiVersion: v1", "not valid JSON"),
         ] {
             assert!(parse(text).unwrap_err().contains(cause), "{text}");
