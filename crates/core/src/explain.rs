@@ -143,6 +143,7 @@ impl Explainer<'_> {
             Reason::Gap => vec![self.again(&format!("make {detail} work, then run again"), &[])],
             Reason::Denied => vec![self.again(&format!("allow {detail}, then run again"), &[])],
             Reason::Failing | Reason::InUse => vec![inspect("look at it, clear the cause, then run again"), keep()],
+            Reason::Held => resource.hold().map(|(_, fix)| inspect(&format!("{fix}; to see it"))).into_iter().collect(),
             Reason::ComesBack => vec![inspect("find out what makes it and stop that, then run again; to see it")],
             Reason::Deleting | Reason::Overdue => {
                 let owner = resource.linked(Link::GoesWith).next().map(|owner| format!(" (it lingers behind {owner})"));
@@ -172,6 +173,7 @@ fn explanation(root: &Root) -> String {
         Reason::Failing => format!("a call keeps failing: {detail}"),
         Reason::InUse => format!("the cloud says that it is in use, and no holder is in sight: {detail}"),
         Reason::ComesBack => "something that still runs keeps making resources for the cluster".into(),
+        Reason::Held => detail.clone(),
         Reason::Deleting => "the cloud is deleting it".into(),
         Reason::Overdue => format!("its deletion is overdue: still there after {detail}"),
     }

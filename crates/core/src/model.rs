@@ -50,6 +50,8 @@ pub enum Claim {
     Named(String),
     /// It looks like ours, without proof.
     Lookalike(String),
+    /// It cannot go, for a cause that only the provider can put into words.
+    Held { why: String, fix: String },
 }
 
 /// How the resource that carries the link stands to the one it names.
@@ -223,6 +225,14 @@ impl Resource {
     /// Whether it can make new resources for as long as it lives.
     pub(crate) fn creates(&self) -> bool {
         self.is(Trait::Node) || self.is(Trait::ControlPlane) || self.is(Trait::Stoppable)
+    }
+
+    /// Why the provider holds it, and how to clear that.
+    pub(crate) fn hold(&self) -> Option<(&str, &str)> {
+        self.claims.iter().find_map(|claim| match claim {
+            Claim::Held { why, fix } => Some((why.as_str(), fix.as_str())),
+            _ => None,
+        })
     }
 
     pub(crate) fn used_by(&self) -> Option<&str> {

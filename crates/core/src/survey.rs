@@ -219,7 +219,7 @@ impl Survey {
         }
         let still_stands = |(key, cause): &(Key, Cause)| match cause.reason {
             Reason::Overdue => self.memory.setbacks.contains_key(key),
-            Reason::Deleting => false,
+            Reason::Deleting | Reason::Held => false,
             _ => graph.find(key).is_some_and(|at| plan.is_left(at) && !plan.holds.held[at]),
         };
         let last: Vec<_> = self.last_setbacks.drain().filter(still_stands).collect();

@@ -80,6 +80,9 @@ fn own_cause(graph: &Graph, judgements: &[Judgement], facts: Facts<'_>, at: usiz
     let (resource, judgement) = (&graph[at], &judgements[at]);
     let Facts { policy, inventory, memory, .. } = facts;
     let cause = |reason, detail: &str| Some(Cause::new(reason, detail));
+    if let Some((why, _)) = resource.hold() {
+        return cause(Reason::Held, why);
+    }
     if let Some(setback) = memory.setbacks.get(&resource.key) {
         return Some(setback.clone());
     }

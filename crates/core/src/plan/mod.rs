@@ -77,6 +77,8 @@ pub enum Reason {
     Deleting,
     /// The deadline passed while it was being deleted.
     Overdue,
+    /// The provider holds it: for a finalizer, say.
+    Held,
 }
 
 /// All that the planner may look at.
