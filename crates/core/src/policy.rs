@@ -124,7 +124,7 @@ const KEEP_TAG: &str = "decom/keep";
 
 impl Policy {
     /// Why the resource must stay, if it must.
-    pub(crate) fn keeps(&self, resource: &Resource) -> Option<String> {
+    pub fn keeps(&self, resource: &Resource) -> Option<String> {
         if resource.tags.keys().any(|key| key.eq_ignore_ascii_case(KEEP_TAG)) {
             return Some(format!("tag {KEEP_TAG}"));
         }
