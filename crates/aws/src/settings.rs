@@ -24,6 +24,12 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// For a cluster whose tags hold any of several names, as CAPA's do on EKS.
+    pub fn for_names<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        let mark = |name| Tags::from([(format!("kubernetes.io/cluster/{name}"), "owned".into())]);
+        Self { identifiers: names.into_iter().map(mark).collect(), ..Self::default() }
+    }
+
     /// Refuses an identifier that could match more than one cluster.
     pub(crate) fn check(&self) -> Result<(), UsageError> {
         for (number, tags) in (1..).zip(&self.identifiers) {
