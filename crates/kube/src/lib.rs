@@ -1,1 +1,29 @@
+//! The Kubernetes provider of decom: what Fleet, Rancher and Cluster API keep of a cluster in its management cluster.
+//!
+//! Each kind is listed once and joined in memory. What belongs to a cluster that is gone or going is handed to the
+//! engine of `decom-core`, which orders the deletions and proves the result.
 
+mod acting;
+mod catalog;
+mod client;
+mod cloud;
+mod config;
+mod facts;
+mod finalizers;
+mod joined;
+mod judge;
+mod listing;
+mod look;
+mod lots;
+mod object;
+mod options;
+mod provider;
+mod site;
+mod summary;
+mod throttle;
+
+pub use cloud::Cloud;
+pub use joined::CloudSide;
+pub use options::Options;
+pub use provider::Management;
+pub use summary::{ClusterState, ClusterSummary, Family};

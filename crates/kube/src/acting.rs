@@ -1,0 +1,197 @@
+//! Deletes objects and releases their finalizers.
+//!
+//! # Guarantees
+//! - Every write names the UID and the resourceVersion that were judged, or a later version that reads the same.
+//! - The Cluster is read again at most a few seconds before any write on its behalf.
+//! - A finalizer is released alone, and one that guards something in the cloud only on a fresh answer from there.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use decom_core::{Action, Fault, FaultClass, Presence, Resource, Write};
+use futures::{StreamExt, stream};
+use tokio::time::Instant;
+
+use crate::cloud::Sight;
+use crate::finalizers::{Proof, guard};
+use crate::judge::Status;
+use crate::look::{Look, Phase};
+use crate::object::{Meta, Object, Raw, Reader};
+use crate::throttle::MOST_WIDTH;
+use crate::{Family, Management, facts};
+
+const CLUSTER_FRESH: Duration = Duration::from_secs(5);
+const CLOUD_FRESH: Duration = Duration::from_secs(15);
+/// How often a write is repeated because a controller has touched the object in between.
+const CONFLICTS: usize = 8;
+
+impl Management {
+    pub(crate) async fn carry_out(&self, look: &Look, write: &Write) -> Result<Presence, Fault> {
+        let lot = look.lot(&write.resource.key).filter(|lot| lot.resource.stamp == write.resource.stamp);
+        let Some(lot) = lot.filter(|_| write.action == Action::Delete) else {
+            return Err(self.changed(&write.resource.key.to_string()));
+        };
+        let open = lot.items.iter().copied().filter(|&item| look.is(item, Phase::Untouched));
+        let mut ends = stream::iter(open.collect::<Vec<_>>()).map(|item| self.end(look, item)).buffer_unordered(MOST_WIDTH);
+        let mut failure = None;
+        while let Some(result) = ends.next().await {
+            match result {
+                Err(fault) if fault.passes() || fault.class == FaultClass::Credentials => return Err(fault),
+                result => failure = failure.or(result.err()),
+            }
+        }
+        let gone = lot.items.iter().all(|&item| look.is(item, Phase::Gone));
+        failure.map_or(Ok(if gone { Presence::Gone } else { Presence::Going }), Err)
+    }
+
+    async fn end(&self, look: &Look, item: usize) -> Result<(), Fault> {
+        let _turn = self.turns.acquire().await;
+        let phase = match self.remove(look, item).await {
+            Err(fault) if fault.class == FaultClass::Gone => Phase::Gone,
+            phase => phase?,
+        };
+        self.note(look, item, phase);
+        Ok(())
+    }
+
+    fn note(&self, look: &Look, at: usize, phase: Phase) {
+        if !look.set(at, phase) {
+            return;
+        }
+        let (item, mut tally) = (&look.findings.items[at], self.tally());
+        tally.last_progress = Instant::now();
+        if phase == Phase::Gone {
+            let kind = if item.finalizer.is_some() { "finalizer".into() } else { look.object(at).kind.label.clone() };
+            let kinds = tally.deleted.entry(look.findings.cases[item.case].id.clone()).or_default();
+            *kinds.entry(kind).or_default() += 1;
+        }
+    }
+
+    async fn remove(&self, look: &Look, at: usize) -> Result<Phase, Fault> {
+        let (item, object) = (&look.findings.items[at], look.object(at));
+        let id = &look.findings.cases[item.case].id;
+        let live = id.family == Family::Capi && look.root(item.case).is_some_and(|root| root.deleting.is_none());
+        if item.status != Status::Due || live {
+            return Err(self.changed(&object.key().to_string()));
+        }
+        let mut meta = Meta::of(object);
+        if let Some(finalizer) = &item.finalizer {
+            self.check_cluster(look, item.case).await?;
+            return self.write(object, meta, Some(finalizer)).await.map(|_| Phase::Gone);
+        }
+        // All is confirmed before the deletion, which cannot be taken back.
+        let mut releases = Vec::new();
+        for finalizer in object.finalizers.iter().filter(|_| self.session.options.release_finalizers) {
+            if let Some((_, proof)) = guard(finalizer, id.family, &id.name) {
+                self.check_cloud(look, at, proof).await?;
+                releases.push(finalizer);
+            }
+        }
+        self.check_cluster(look, item.case).await?;
+        if object.deleting.is_none() {
+            meta = self.write(object, meta, None).await?;
+        }
+        for finalizer in releases {
+            if meta.deletion_timestamp.is_some() || object.deleting.is_some() {
+                meta = self.write(object, meta, Some(finalizer)).await?;
+            }
+        }
+        // The reply to the last patch still shows the object, so only a read can tell.
+        let lingers = (meta.deletion_timestamp.is_some() || object.deleting.is_some()) && self.read(object).await?.is_some();
+        Ok(if lingers { Phase::Accepted } else { Phase::Gone })
+    }
+
+    /// Removes one finalizer or else deletes, and returns the object as it is afterwards.
+    pub(crate) async fn write(&self, object: &Object, mut meta: Meta, finalizer: Option<&str>) -> Result<Meta, Fault> {
+        let (client, mut conflicts) = (&self.session.client, 0);
+        loop {
+            let all = meta.finalizers.iter().flatten().map(String::as_str);
+            let rest: Vec<&str> = all.clone().filter(|&it| Some(it) != finalizer).collect();
+            let reply = match finalizer {
+                None => client.delete(object, &meta.resource_version).await,
+                Some(_) if rest.len() == all.count() => return Ok(meta),
+                Some(_) => client.set_finalizers(object, &meta.resource_version, &rest).await,
+            };
+            match reply {
+                Err(fault) if fault.class == FaultClass::InUse && conflicts < CONFLICTS => conflicts += 1,
+                reply => return reply.map(|raw| raw.metadata),
+            }
+            let Some(raw) = self.read(object).await? else {
+                return Err(Fault::new(FaultClass::Gone, object.kind.call("get"), "it is gone"));
+            };
+            if !self.reads_the_same(object, &raw) {
+                return Err(self.changed(&object.key().to_string()));
+            }
+            meta = raw.metadata;
+        }
+    }
+
+    /// This very object, if it still exists.
+    async fn read(&self, object: &Object) -> Result<Option<Raw>, Fault> {
+        let found = self.session.client.get(&object.kind, &object.namespace, &object.name).await?;
+        Ok(found.filter(|raw| *raw.metadata.uid == *object.uid))
+    }
+
+    pub(crate) fn reads_the_same(&self, object: &Object, raw: &Raw) -> bool {
+        *raw.metadata.uid == *object.uid && object.reads_as(&Reader::new(&self.session.options.policy).read(&object.kind, raw))
+    }
+
+    /// Has everything listed and judged again before the next attempt.
+    fn changed(&self, what: &str) -> Fault {
+        self.outdated.store(true, Ordering::Relaxed);
+        Fault::new(FaultClass::InUse, "check", format!("{what} has changed since it was listed"))
+    }
+
+    async fn check_cluster(&self, look: &Look, case: usize) -> Result<(), Fault> {
+        let (id, mut checked) = (&look.findings.cases[case].id, look.checked[case].lock().await);
+        if id.name.is_empty() || checked.is_some_and(|when| when.elapsed() < CLUSTER_FRESH) {
+            return Ok(());
+        }
+        let kind = look.world.kind(id.family.group(), "Cluster").ok_or_else(|| self.changed(&id.to_string()))?;
+        match self.session.client.get(kind, &id.namespace, &id.name).await? {
+            Some(raw) if !look.root(case).is_some_and(|root| self.reads_the_same(root, &raw)) => {
+                Err(self.changed(&id.to_string()))
+            }
+            _ => {
+                *checked = Some(Instant::now());
+                Ok(())
+            }
+        }
+    }
+
+    async fn check_cloud(&self, look: &Look, at: usize, proof: Proof) -> Result<(), Fault> {
+        let (case, object) = (look.findings.items[at].case, look.object(at));
+        if proof == Proof::Parts {
+            return Ok(());
+        }
+        let known = look.sights.get(&case).zip(look.sites.get(&case)).filter(|_| proof != Proof::OutOfSight);
+        let (sight, site) = known.ok_or_else(|| self.changed(&object.key().to_string()))?;
+        let mut sight = sight.lock().await;
+        if sight.taken.elapsed() > CLOUD_FRESH {
+            *sight = Arc::new(Sight::take(&*self.session.cloud, site.clone(), &self.session.options).await);
+        }
+        match sight.confirms(proof, object) {
+            Ok(_) => Ok(()),
+            Err(hold) => Err(self.changed(&format!("the cloud's answer ({})", hold.why))),
+        }
+    }
+
+    /// A lot is read only as far as its first object that is still there.
+    pub(crate) async fn poll(&self, look: &Look, resource: &Resource) -> Result<Presence, Fault> {
+        // A newer look is on its way to the engine, and will tell.
+        let Some(lot) = look.lot(&resource.key) else { return Ok(Presence::Going) };
+        for &item in lot.items.iter().filter(|&&item| !look.is(item, Phase::Gone)) {
+            let object = look.object(item);
+            let Some(raw) = self.read(object).await? else {
+                self.note(look, item, Phase::Gone);
+                continue;
+            };
+            if Reader::new(&self.session.options.policy).read(&object.kind, &raw).fact(facts::TROUBLE).is_some() {
+                self.outdated.store(true, Ordering::Relaxed);
+            }
+            return Ok(Presence::Going);
+        }
+        Ok(Presence::Gone)
+    }
+}

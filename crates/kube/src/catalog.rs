@@ -1,0 +1,143 @@
+//! Which kinds the server has, in which versions, and how much of each is read.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use decom_core::{Fault, FaultClass};
+use futures::future::join_all;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResourceList};
+
+use crate::Family;
+use crate::client::{Client, Patience};
+
+pub(crate) const RBAC: &str = "rbac.authorization.k8s.io";
+pub(crate) const FLEET: &str = "fleet.cattle.io";
+pub(crate) const RANCHER: &str = "management.cattle.io";
+pub(crate) const PROVISIONING: &str = "provisioning.cattle.io";
+pub(crate) const CAPI: &str = "cluster.x-k8s.io";
+
+/// One kind in one version.
+#[derive(Debug)]
+pub(crate) struct Kind {
+    pub group: String,
+    pub name: String,
+    version: String,
+    plural: String,
+    pub namespaced: bool,
+    /// Its name in reports, which kubectl takes too.
+    pub label: Arc<str>,
+    /// More than its metadata is read.
+    pub whole: bool,
+}
+
+impl Kind {
+    pub fn new(group: &str, version: &str, name: &str, plural: &str, namespaced: bool) -> Self {
+        let short = name.to_lowercase();
+        let label = if group.is_empty() || group == RBAC { short } else { format!("{short}.{group}") };
+        let whole = match group {
+            "" => name == "Namespace",
+            RBAC => name == "ClusterRoleBinding",
+            FLEET => ["Cluster", "ClusterRegistration"].contains(&name),
+            RANCHER => ["Project", "ProjectRoleTemplateBinding", "ClusterRoleTemplateBinding", "User"].contains(&name),
+            PROVISIONING => name == "Cluster",
+            _ => is_capi(group),
+        } || (group == FLEET && name == "Bundle");
+        let (group, name, version, plural) = (group.into(), name.into(), version.into(), plural.into());
+        Self { group, name, version, plural, namespaced, label: label.into(), whole }
+    }
+
+    pub fn is(&self, group: &str, name: &str) -> bool {
+        self.name == name && self.group == group
+    }
+
+    pub fn path(&self, namespace: &str) -> String {
+        let root = root(&self.group, &self.version);
+        match namespace {
+            "" => format!("{root}/{}", self.plural),
+            _ => format!("{root}/namespaces/{namespace}/{}", self.plural),
+        }
+    }
+
+    /// A call, as RBAC names it.
+    pub fn call(&self, verb: &str) -> String {
+        format!("{verb} {}{}{}", self.plural, if self.group.is_empty() { "" } else { "." }, self.group)
+    }
+
+    /// When it is listed, if every look needs it. Dependents come first, so that whatever they name was made in time
+    /// to be seen.
+    pub fn turn(&self) -> Option<u8> {
+        match (self.group.as_str(), self.name.as_str()) {
+            (FLEET | RANCHER | PROVISIONING | CAPI, "Cluster") => Some(2),
+            (FLEET, "ClusterRegistration") => Some(1),
+            (FLEET, "Bundle" | "BundleDeployment" | "ClusterRegistrationToken") | (RANCHER | RBAC, _) => Some(0),
+            ("", "Namespace" | "Secret" | "ServiceAccount") => Some(0),
+            (group, _) => is_capi(group).then_some(0),
+        }
+    }
+}
+
+/// The groups of Cluster API and its providers, less those that describe the installation itself.
+pub(crate) fn is_capi(group: &str) -> bool {
+    group == CAPI || group.strip_suffix(".cluster.x-k8s.io").is_some_and(|it| !["clusterctl", "operator"].contains(&it))
+}
+
+/// The families of which nothing may go while the kind is unseen. An empty `kind` stands for the whole group.
+pub(crate) fn judged_by(group: &str, kind: &str) -> &'static [Family] {
+    match (group, kind) {
+        (FLEET, "" | "Cluster" | "ClusterRegistration") => &[Family::Fleet],
+        (RANCHER, "" | "Cluster" | "Project") => &[Family::Rancher],
+        (PROVISIONING, "" | "Cluster") => &Family::ALL,
+        _ if is_capi(group) => &[Family::Capi],
+        _ => &[],
+    }
+}
+
+fn root(group: &str, version: &str) -> String {
+    if group.is_empty() { format!("/api/{version}") } else { format!("/apis/{group}/{version}") }
+}
+
+#[derive(Default)]
+pub(crate) struct Catalog {
+    /// By group and kind, the preferred version first.
+    pub kinds: BTreeMap<(String, String), Vec<Arc<Kind>>>,
+    /// The groups that did not answer.
+    pub down: BTreeMap<String, Fault>,
+}
+
+impl Catalog {
+    pub async fn read(client: &Client) -> Result<Self, Fault> {
+        let groups: APIGroupList = client.document("/apis", Patience::BRIEF).await?;
+        let mut versions = vec![(String::new(), "v1".to_string())];
+        for group in groups.groups {
+            versions.extend(group.versions.into_iter().map(|it| (group.name.clone(), it.version)));
+        }
+        let reads = versions.iter().map(|(group, version)| async move {
+            let patience = if Self::matters(group) { Patience::USUAL } else { Patience::BRIEF };
+            client.document::<APIResourceList>(&root(group, version), patience).await
+        });
+        let mut catalog = Self::default();
+        for ((group, version), answer) in versions.iter().zip(join_all(reads).await) {
+            match answer {
+                Err(fault) if fault.class == FaultClass::Credentials => return Err(fault),
+                Err(fault) => drop(catalog.down.insert(group.clone(), fault)),
+                Ok(list) => {
+                    let stored = |verbs: &[String]| ["list", "delete"].iter().all(|it| verbs.iter().any(|v| v == it));
+                    for it in list.resources.iter().filter(|it| !it.name.contains('/') && stored(&it.verbs)) {
+                        let kind = Kind::new(group, version, &it.kind, &it.name, it.namespaced);
+                        catalog.kinds.entry((group.clone(), it.kind.clone())).or_default().push(Arc::new(kind));
+                    }
+                }
+            }
+        }
+        Ok(catalog)
+    }
+
+    /// Whether a look is incomplete without the group.
+    pub fn matters(group: &str) -> bool {
+        group.is_empty() || group == RBAC || !judged_by(group, "").is_empty()
+    }
+
+    pub fn versions(&self, group: &str, kind: &str) -> Option<&[Arc<Kind>]> {
+        self.kinds.get(&(group.into(), kind.into())).map(Vec::as_slice)
+    }
+}

@@ -1,0 +1,206 @@
+//! Single calls to the API server, throttled, with their faults classed.
+
+use std::time::Duration;
+
+use decom_core::{Fault, FaultClass};
+use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, Preconditions};
+use kube::core::Request;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::catalog::Kind;
+use crate::object::{Object, Page, Raw};
+use crate::throttle::Throttle;
+
+const PAGE: u32 = 1000;
+/// Keeps a Secret's data out of the reply to a deletion.
+const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+
+/// How long one attempt may take, and for how long a passing fault is tried again.
+#[derive(Clone, Copy)]
+pub(crate) struct Patience(Duration, Duration);
+
+impl Patience {
+    pub const BRIEF: Self = Self(Duration::from_secs(10), Duration::from_secs(1));
+    pub const USUAL: Self = Self(Duration::from_secs(45), Duration::from_secs(15));
+    const THROTTLED: Duration = Duration::from_secs(60);
+}
+
+enum Call<'a> {
+    Get(&'a str, bool),
+    List(&'a ListParams, bool),
+    Delete(&'a str, &'a DeleteParams),
+    Patch(&'a str, &'a serde_json::Value),
+}
+
+pub(crate) struct Client {
+    inner: kube::Client,
+    throttle: Throttle,
+}
+
+impl Client {
+    pub fn new(inner: kube::Client, qps: Option<f64>) -> Self {
+        Self { inner, throttle: Throttle::new(qps) }
+    }
+
+    /// Reads a discovery document.
+    pub async fn document<T: DeserializeOwned>(&self, path: &str, patience: Patience) -> Result<T, Fault> {
+        let (parent, last) = path.rsplit_once('/').unwrap_or_default();
+        self.call(&format!("get {path}"), parent, Call::Get(last, true), patience).await
+    }
+
+    pub async fn page(&self, kind: &Kind, namespace: &str, token: Option<String>) -> Result<Page, Fault> {
+        let params = ListParams { limit: Some(PAGE), continue_token: token, ..ListParams::default() };
+        self.call(&kind.call("list"), &kind.path(namespace), Call::List(&params, kind.whole), Patience::USUAL).await
+    }
+
+    pub async fn get(&self, kind: &Kind, namespace: &str, name: &str) -> Result<Option<Raw>, Fault> {
+        match self.call(&kind.call("get"), &kind.path(namespace), Call::Get(name, kind.whole), Patience::USUAL).await {
+            Err(fault) if fault.class == FaultClass::Gone => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// Deletes this very object, as it was at `version`. The reply is the object if it lingers, or else a status.
+    pub async fn delete(&self, object: &Object, version: &str) -> Result<Raw, Fault> {
+        let preconditions = Preconditions { uid: Some(object.uid.to_string()), resource_version: Some(version.into()) };
+        let (kind, params) = (&object.kind, DeleteParams::background().preconditions(preconditions));
+        let call = Call::Delete(&object.name, &params);
+        self.call(&kind.call("delete"), &kind.path(&object.namespace), call, Patience::USUAL).await
+    }
+
+    /// Replaces the finalizers of this very object, as it was at `version`.
+    pub async fn set_finalizers(&self, object: &Object, version: &str, finalizers: &[&str]) -> Result<Raw, Fault> {
+        let patch = json!({"metadata": {"uid": &*object.uid, "resourceVersion": version, "finalizers": finalizers}});
+        let (kind, call) = (&object.kind, Call::Patch(&object.name, &patch));
+        self.call(&kind.call("patch"), &kind.path(&object.namespace), call, Patience::USUAL).await
+    }
+
+    async fn call<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        path: &str,
+        call: Call<'_>,
+        Patience(attempt, passing): Patience,
+    ) -> Result<T, Fault> {
+        let (mut first_failed, mut pause) = (None, Duration::from_millis(100));
+        loop {
+            let permit = self.throttle.enter().await;
+            let silence = || (Fault::new(FaultClass::Transient, name, "the server did not answer"), None);
+            let result = timeout(attempt, self.send(name, path, &call)).await.unwrap_or_else(|_| Err(silence()));
+            let throttled = result.as_ref().is_err_and(|(fault, _)| fault.class == FaultClass::Throttled);
+            let patience = if throttled { Patience::THROTTLED } else { passing };
+            match result {
+                Err((fault, asked))
+                    if fault.passes() && first_failed.get_or_insert_with(Instant::now).elapsed() < patience =>
+                {
+                    tracing::debug!("will retry {fault}");
+                    // The slot is held meanwhile, so that no other call takes the place of one that was refused.
+                    sleep(asked.unwrap_or(pause).clamp(pause, Duration::from_secs(30))).await;
+                    pause = (pause * 2).min(Duration::from_secs(5));
+                    self.throttle.leave(permit, throttled);
+                }
+                result => {
+                    self.throttle.leave(permit, throttled);
+                    return result.map_err(|(fault, _)| fault);
+                }
+            }
+        }
+    }
+
+    /// A failure comes with the pause that the server has asked for.
+    async fn send<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        path: &str,
+        call: &Call<'_>,
+    ) -> Result<T, (Fault, Option<Duration>)> {
+        let broken = |why: String| (Fault::new(FaultClass::Other, name, why), None);
+        let base = Request::new(path);
+        let mut request = match *call {
+            Call::Get(object, true) => base.get(&escaped(object), &GetParams::default()),
+            Call::Get(object, false) => base.get_metadata(&escaped(object), &GetParams::default()),
+            Call::List(params, true) => base.list(params),
+            Call::List(params, false) => base.list_metadata(params),
+            Call::Delete(object, params) => base.delete(&escaped(object), params),
+            Call::Patch(object, patch) => {
+                base.patch_metadata(&escaped(object), &PatchParams::default(), &Patch::Merge(patch))
+            }
+        }
+        .map_err(|error| broken(error.to_string()))?;
+        if let (Call::Delete(..), Ok(accept)) = (call, METADATA.parse()) {
+            request.headers_mut().insert("accept", accept);
+        }
+        tracing::debug!("{} {}", request.method(), request.uri().path());
+        let lost = |error: kube::Error| (transport_fault(name, &error), None);
+        let (head, body) = self.inner.send(request.map(Into::into)).await.map_err(lost)?.into_parts();
+        let body = body.collect_bytes().await.map_err(lost)?;
+        if head.status.is_success() {
+            // The parser's own message could quote a value.
+            return serde_json::from_slice(&body)
+                .map_err(|error| broken(format!("the reply is malformed at column {}", error.column())));
+        }
+        let asked = head.headers.get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
+        Err((status_fault(name, head.status.as_u16(), &body), asked.map(Duration::from_secs)))
+    }
+}
+
+/// The names of RBAC objects may hold almost any character.
+fn escaped(name: &str) -> String {
+    let mut text = String::with_capacity(name.len());
+    for byte in name.bytes() {
+        if byte.is_ascii_alphanumeric() || b"-._:".contains(&byte) {
+            text.push(byte.into());
+        } else {
+            text.push_str(&format!("%{byte:02X}"));
+        }
+    }
+    text
+}
+
+fn status_fault(call: &str, code: u16, body: &[u8]) -> Fault {
+    let status: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+    let message = status["message"].as_str().unwrap_or("the reply is no Kubernetes status");
+    let class = match code {
+        // A dead or refusing webhook does not pass, and its name is in the message.
+        _ if message.contains("webhook") && code != 404 && !message.contains(" is forbidden: User ") => FaultClass::Other,
+        401 => FaultClass::Credentials,
+        403 if message.contains(" cannot ") => FaultClass::Denied,
+        // A path that is not served answers 404 too, but names no object.
+        404 if status["details"]["name"].is_string() => FaultClass::Gone,
+        409 | 410 => FaultClass::InUse,
+        429 => FaultClass::Throttled,
+        500.. => FaultClass::Transient,
+        _ => FaultClass::Other,
+    };
+    Fault::new(class, call, format!("{message} (HTTP {code})"))
+}
+
+pub(crate) fn transport_fault(call: &str, error: &kube::Error) -> Fault {
+    let causes = || std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    if causes().any(|cause| cause.is::<kube::client::AuthError>()) || matches!(error, kube::Error::Auth(_)) {
+        // Its own text holds what a credential plugin printed.
+        return Fault::new(FaultClass::Credentials, call, "the kubeconfig's token file or credential plugin failed");
+    }
+    let cause = causes().last().map(ToString::to_string).unwrap_or_default();
+    Fault::new(FaultClass::Transient, call, format!("the API server cannot be reached: {cause}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_404_that_names_the_object_means_that_it_is_gone() {
+        let class = |body: &str| status_fault("get", 404, body.as_bytes()).class;
+        assert_eq!(class(r#"{"message": "not found", "details": {"name": "my-webhook"}}"#), FaultClass::Gone);
+        assert_eq!(class(r#"{"message": "could not find the requested resource", "details": {}}"#), FaultClass::Other);
+        assert_eq!(class("404 page not found"), FaultClass::Other);
+    }
+
+    #[test]
+    fn a_name_cannot_change_the_url() {
+        assert_eq!(escaped("system:a b?c#d"), "system:a%20b%3Fc%23d");
+    }
+}

@@ -1,0 +1,218 @@
+//! The cloud's side of a cluster: a provider that also knows the recorded ids, and what it says of a finalizer.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use decom_core::{
+    Action, Advice, Claim, Error, Fate, Fault, FaultClass, Identity, Inventory, Key, Ledger, Observe, Policy, Presence,
+    Provider, Resource, Scope, Survey, Target, UsageError, Write,
+};
+use tokio::time::Instant;
+
+use crate::Options;
+use crate::finalizers::Proof;
+use crate::judge::Hold;
+use crate::object::Object;
+use crate::site::{INSTANCE, LAUNCH_TEMPLATE, SCALING_GROUP, SUBNET, Site, VPC, instance_id, network_ids};
+
+const OPERATOR_TAG: &str = "github.com/giantswarm/aws-vpc-operator/role";
+const ASK_AGAIN: &str = "run again with credentials that can read the cluster's account and region";
+
+/// Opens the cloud that CAPA's clusters run in.
+#[async_trait]
+pub trait Cloud: Send + Sync {
+    /// A provider for the cluster whose tags hold the target's name or any of its other ids.
+    async fn open(&self, target: &Target, region: &str) -> Result<Box<dyn Provider>, Error>;
+}
+
+/// A cloud provider whose listings also carry the claims of the cluster's objects.
+pub(crate) struct Recorded {
+    inner: Box<dyn Provider>,
+    pub site: Site,
+    pub target: Target,
+    latest: Mutex<Inventory>,
+}
+
+impl Recorded {
+    /// Refuses any account or region but the cluster's own.
+    pub async fn open(cloud: &dyn Cloud, site: Site, options: &Options) -> Result<Self, Error> {
+        let one = |what: &str, found: Vec<&String>| match found[..] {
+            [one] => Ok(one.clone()),
+            [] => Err(UsageError::new(format!("the cluster's objects name no AWS {what}; pass --{what}"))),
+            _ => Err(UsageError::new(format!("the cluster's objects name more than one AWS {what}: {found:?}"))),
+        };
+        let region = one("region", site.regions.iter().collect())?;
+        let account = one("account", site.accounts.iter().collect())?;
+        let wrong = |what: String| Fault::new(FaultClass::Other, "wrong account", what);
+        if let Some(given) = options.account.as_ref().filter(|given| **given != account) {
+            return Err(wrong(format!("the cluster is in {account}, but --account is {given}")).into());
+        }
+        if let Some(given) = options.region.as_ref().filter(|given| **given != region && options.cluster.is_some()) {
+            return Err(UsageError::new(format!("--region is {given}, but the cluster is in {region}")).into());
+        }
+        site.names.iter().try_for_each(|name| Target::check_name(name))?;
+        let mut target = Target::new(&site.names[0])?;
+        (target.other_ids, target.network) = (site.names[1..].into(), site.vpc.clone());
+        let inner = cloud.open(&target, &region).await?;
+        if inner.identity().account != account {
+            let ours = &inner.identity().account;
+            return Err(wrong(format!("the credentials are for {ours}, but the cluster is in {account}")).into());
+        }
+        Ok(Self { inner, site, target, latest: Mutex::default() })
+    }
+
+    fn claims(&self, resource: &Resource) -> Vec<Claim> {
+        let is = |id: &String| resource.id() == id || resource.aliases.contains(id);
+        let records = |all: &[(String, Key)]| all.iter().find(|(id, _)| is(id)).map(|(_, by)| format!("{by} records it"));
+        let other = self.site.elsewhere.iter().find(|(id, _)| is(id));
+        let made = records(&self.site.operator_network).filter(|_| resource.tags.contains_key(OPERATOR_TAG));
+        let made = made.filter(|_| other.is_none()).map(|it| Claim::OwnedByMaker(format!("aws-vpc-operator made it: {it}")));
+        let mut claims: Vec<Claim> = made.into_iter().chain(records(&self.site.recorded).map(Claim::Owned)).collect();
+        if resource.is_marked() || !claims.is_empty() {
+            claims.extend(other.map(|(_, cluster)| Claim::UsedBy(cluster.clone())));
+            if self.site.spares_balancers && resource.tags.contains_key("kubernetes.io/service-name") {
+                claims.push(Claim::Keep("the cluster opts out of external-resource-gc".into()));
+            }
+        }
+        claims
+    }
+}
+
+#[async_trait]
+impl Observe for Recorded {
+    fn identity(&self) -> &Identity {
+        self.inner.identity()
+    }
+
+    async fn discover(&self, scope: &Scope) -> Result<Inventory, Fault> {
+        let mut inventory = self.inner.discover(scope).await?;
+        for resource in inventory.resources.values_mut() {
+            let claims = self.claims(resource);
+            if !claims.is_empty() {
+                Arc::make_mut(resource).claims.extend(claims);
+            }
+        }
+        *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = inventory.clone();
+        Ok(inventory)
+    }
+
+    async fn refresh(&self, resources: &[Arc<Resource>]) -> Result<Vec<Presence>, Fault> {
+        self.inner.refresh(resources).await
+    }
+
+    fn volatile_kinds(&self) -> Vec<&'static str> {
+        self.inner.volatile_kinds()
+    }
+
+    fn advise(&self, advice: Advice<'_>, resource: &Resource) -> Option<Vec<String>> {
+        self.inner.advise(advice, resource)
+    }
+
+    async fn is_protected(&self, node: &Resource) -> Result<bool, Fault> {
+        self.inner.is_protected(node).await
+    }
+
+    async fn missing_permissions(&self, writes: &[Write]) -> Result<Vec<Vec<String>>, Fault> {
+        self.inner.missing_permissions(writes).await
+    }
+}
+
+#[async_trait]
+impl Provider for Recorded {
+    fn batch_size(&self, action: Action, kind: &str) -> usize {
+        self.inner.batch_size(action, kind)
+    }
+
+    async fn apply(&self, writes: &[Write]) -> Vec<Result<Presence, Fault>> {
+        self.inner.apply(writes).await
+    }
+}
+
+/// What the cloud said about one cluster at one time. An error is never taken for absence.
+pub(crate) struct Sight {
+    pub taken: Instant,
+    answer: Result<Answer, String>,
+}
+
+struct Answer {
+    /// "AWS account 1, region r".
+    place: String,
+    inventory: Inventory,
+    /// All that is the cluster's, or may be.
+    left: Result<Vec<Key>, String>,
+}
+
+impl Sight {
+    pub async fn take(cloud: &dyn Cloud, site: Site, options: &Options) -> Self {
+        let answer = ask(cloud, site, options).await.map_err(|error| error.to_string());
+        Self { taken: Instant::now(), answer }
+    }
+
+    pub fn answered(&self) -> bool {
+        self.answer.is_ok()
+    }
+
+    /// Says that what a finalizer of `object` guards is gone, or why that cannot be said.
+    pub fn confirms(&self, proof: Proof, object: &Object) -> Result<String, Hold> {
+        let unsure = |why: &str| Hold { why: format!("AWS cannot confirm that it is gone: {why}"), fix: ASK_AGAIN };
+        let Answer { place, inventory, left } = self.answer.as_ref().map_err(|why| unsure(why))?;
+        let theirs = |it: &Resource| !it.is_marked() && it.claims.iter().any(|it| matches!(it, Claim::OtherOwned(_)));
+        let named = |it: &Resource| (it.id() == &*object.name || it.name.as_deref() == Some(&object.name)) && !theirs(it);
+        let network: Vec<&str> = network_ids(object).collect();
+        let guarded = |it: &Resource| match proof {
+            // Before the operator has recorded an id, only its tags tell.
+            Proof::Network => network.contains(&it.id()) || (network.is_empty() && it.is_marked()),
+            Proof::Instance => instance_id(object).map_or_else(|| named(it), |id| id == it.id()),
+            _ => {
+                let in_arn = object.fact("spec.providerID").and_then(|arn| arn.rsplit_once(":autoScalingGroupName/"));
+                let recorded = [in_arn.map(|(_, name)| name), object.fact("status.launchTemplateID")];
+                named(it) || (recorded.contains(&Some(it.id())) && !theirs(it))
+            }
+        };
+        let kinds: &[&str] = match proof {
+            Proof::Network => &[VPC, SUBNET],
+            Proof::Instance => &[INSTANCE],
+            Proof::ScalingGroup => &[SCALING_GROUP, LAUNCH_TEMPLATE],
+            _ => &[],
+        };
+        let mut found: Vec<&Key> = if kinds.is_empty() {
+            left.as_ref().map_err(|why| unsure(why))?.iter().collect()
+        } else {
+            inventory.resources.values().filter(|it| kinds.contains(&&*it.key.kind) && guarded(it)).map(|it| &it.key).collect()
+        };
+        if !found.is_empty() {
+            found.sort_by_key(|key| &*key.kind != VPC);
+            let shown: Vec<String> = found.iter().take(8).map(ToString::to_string).collect();
+            let more = if found.len() > shown.len() { format!(" and {} more", found.len() - shown.len()) } else { String::new() };
+            return Err(Hold {
+                why: format!("{place} still has {}{more}", shown.join(", ")),
+                fix: "remove that first: `decom destroy --provider kubernetes --cluster NAME --namespace NS` takes both sides",
+            });
+        }
+        let hides = |hidden: &[String]| kinds.is_empty() || hidden.iter().any(|kind| kinds.contains(&kind.as_str()));
+        match inventory.gaps.iter().find(|gap| hides(&gap.kinds)) {
+            Some(gap) => Err(unsure(&format!("{}: {}", gap.call, gap.error))),
+            None => Ok(format!("{place} says that it is gone")),
+        }
+    }
+}
+
+async fn ask(cloud: &dyn Cloud, site: Site, options: &Options) -> Result<Answer, Error> {
+    let provider = Recorded::open(cloud, site, options).await?;
+    let left = if provider.site.whole {
+        match Survey::take(&provider, provider.target.clone(), Policy::default(), &Ledger::default()).await {
+            Err(Error::Usage(doubt)) => Err(doubt.to_string()),
+            survey => {
+                let entries = survey?.verify_report(&provider).resources.into_iter();
+                let left = entries.filter(|it| matches!(it.fate, Fate::Delete | Fate::Blocked | Fate::Undecided));
+                Ok(left.filter(|it| it.verdict != decom_core::Verdict::Shared).map(|it| it.resource.key).collect())
+            }
+        }
+    } else {
+        let kinds = [VPC, SUBNET, INSTANCE, SCALING_GROUP, LAUNCH_TEMPLATE].map(Arc::from);
+        provider.discover(&Scope::Kinds(kinds.into())).await?;
+        Err("the object names no region".into())
+    };
+    let place = format!("AWS account {}, region {}", provider.identity().account, provider.identity().region);
+    Ok(Answer { place, left, inventory: provider.latest.into_inner().unwrap_or_else(PoisonError::into_inner) })
+}

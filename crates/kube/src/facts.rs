@@ -1,0 +1,147 @@
+//! The marks and fields that are kept of an object. All else is dropped as each page is read.
+
+use serde_json::Value;
+
+use crate::catalog::{CAPI, FLEET, Kind, PROVISIONING, RANCHER, RBAC, is_capi};
+use crate::object::Meta;
+
+pub(crate) const MANAGED: &str = "fleet.cattle.io/managed";
+pub(crate) const FLEET_CLUSTER: &str = "fleet.cattle.io/cluster";
+pub(crate) const FLEET_WORKSPACE: &str = "fleet.cattle.io/cluster-namespace";
+pub(crate) const SET_ID: &str = "objectset.rio.cattle.io/id";
+pub(crate) const SET_KIND: &str = "objectset.rio.cattle.io/owner-gvk";
+pub(crate) const SET_NAME: &str = "objectset.rio.cattle.io/owner-name";
+pub(crate) const SET_NAMESPACE: &str = "objectset.rio.cattle.io/owner-namespace";
+pub(crate) const SYSTEM_NAMESPACE: &str = "management.cattle.io/system-namespace";
+pub(crate) const RANCHER_CLUSTER: &str = "cluster.cattle.io/name";
+pub(crate) const CAPI_CLUSTER: &str = "cluster.x-k8s.io/cluster-name";
+pub(crate) const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
+pub(crate) const OK_TO_DELETE: &str = "runtime.cluster.x-k8s.io/ok-to-delete";
+pub(crate) const VPC_MODE: &str = "aws.giantswarm.io/vpc-mode";
+pub(crate) const RESOURCE_GC: &str = "aws.cluster.x-k8s.io/external-resource-gc";
+pub(crate) const TOKEN_OF: &str = "kubernetes.io/service-account.name";
+
+/// Labels and annotations that are kept as they are.
+#[rustfmt::skip]
+pub(crate) const MARKS: [&str; 15] = [
+    MANAGED, FLEET_CLUSTER, FLEET_WORKSPACE, SET_ID, SET_KIND, SET_NAME, SET_NAMESPACE, SYSTEM_NAMESPACE,
+    RANCHER_CLUSTER, CAPI_CLUSTER, MANAGED_BY, OK_TO_DELETE, VPC_MODE, RESOURCE_GC, TOKEN_OF,
+];
+
+// Facts that are worked out. Each holds a sentence, or a part of one.
+pub(crate) const KEEP: &str = "keep";
+pub(crate) const PAUSED: &str = "paused";
+pub(crate) const HOLD: &str = "hold";
+pub(crate) const APPLIED_BY: &str = "applied by";
+pub(crate) const TROUBLE: &str = "trouble";
+/// It has some label or annotation of Rancher's or Fleet's.
+pub(crate) const CATTLE: &str = "cattle";
+
+/// The fields that are kept of a kind. `*` stands for each element or value.
+pub(crate) fn fields(kind: &Kind) -> &'static [&'static str] {
+    match (kind.group.as_str(), kind.name.as_str()) {
+        (RBAC, "ClusterRoleBinding") => &["subjects.*.namespace", "roleRef.name"],
+        (FLEET, "Cluster") => &["spec.clientID", "status.namespace"],
+        (FLEET, "ClusterRegistration") => &["spec.clientID", "status.clusterName", "status.granted"],
+        (FLEET, "Bundle") => &["spec.targets.*.clusterName"],
+        (RANCHER, _) => &["spec.clusterName", "status.backingNamespace", "clusterName", "projectName", "principalIds.*"],
+        (PROVISIONING, _) => &["status.clusterName"],
+        (CAPI, "Cluster") => &["spec.controlPlaneEndpoint.host", "spec.topology.version", "spec.infrastructureRef.kind"],
+        (_, "AWSCluster" | "AWSManagedControlPlane") => &[
+            "spec.region",
+            "spec.identityRef.kind",
+            "spec.identityRef.name",
+            "spec.eksClusterName",
+            "spec.network.vpc.id",
+            "spec.network.subnets.*.id",
+            "spec.network.subnets.*.resourceID",
+            "spec.network.securityGroupOverrides.*",
+            "status.networkStatus.securityGroups.*.id",
+            "status.bastion.id",
+        ],
+        (_, "AWSMachine" | "AWSMachinePool") => &["spec.providerID", "spec.instanceID", "status.launchTemplateID"],
+        (_, "AWSClusterRoleIdentity") => &["spec.roleARN"],
+        (_, "AWSClusterStaticIdentity") => &["spec.secretRef"],
+        (_, "ExtensionConfig") => &["status.handlers.*.requestHook.hook"],
+        (group, _) if is_capi(group) => &["spec.clusterName"],
+        _ => &[],
+    }
+}
+
+/// Hands over each text or `true` at `path` below `value`.
+pub(crate) fn pick(value: &Value, path: &str, found: &mut dyn FnMut(&str)) {
+    let (step, rest) = path.split_once('.').unwrap_or((path, ""));
+    match (step, value) {
+        ("", Value::String(text)) if !text.is_empty() => found(text),
+        ("", Value::Bool(true)) => found("true"),
+        ("*", Value::Array(all)) => all.iter().for_each(|each| pick(each, rest, found)),
+        ("*", Value::Object(all)) => all.values().for_each(|each| pick(each, rest, found)),
+        (_, Value::Object(all)) => all.get(step).into_iter().for_each(|next| pick(next, rest, found)),
+        _ => {}
+    }
+}
+
+pub(crate) fn paused(meta: &Meta, spec: &Value, kind: &Kind) -> Option<String> {
+    let keys = ["cluster.x-k8s.io/paused", "clusterctl.cluster.x-k8s.io/delete-for-move"];
+    let annotation = keys.iter().find(|key| meta.annotation(key).is_some()).map(|key| format!("annotation {key}"));
+    annotation.or_else(|| (kind.name == "Cluster" && spec["paused"] == true).then(|| "spec.paused".into()))
+}
+
+/// Somebody's decision that the object is not to go yet.
+pub(crate) fn hold(meta: &Meta) -> Option<String> {
+    let annotations = || meta.annotations.iter().flatten();
+    let refusal = annotations().find_map(|(key, value)| {
+        let (_, handler) = key.split_once('/').filter(|(prefix, _)| prefix.contains("kopf"))?;
+        let progress: Value = serde_json::from_str(value).ok()?;
+        (progress["purpose"] == "delete" && progress["success"] != true).then(|| {
+            let text = |field: &str, otherwise| progress[field].as_str().unwrap_or(otherwise).to_string();
+            let (message, next) = (text("message", "no message"), text("delayed", "not set"));
+            format!("; kopf handler {handler} says \"{message}\" (next try: {next})")
+        })
+    });
+    let deliberate = |name: &&String| {
+        name.starts_with("deletion-blocker-operator.finalizers.giantswarm.io") || name.ends_with("/KopfFinalizerMarker")
+    };
+    let finalizers = || meta.finalizers.iter().flatten();
+    if let Some(finalizer) = finalizers().find(deliberate).or(finalizers().next().filter(|_| refusal.is_some())) {
+        return Some(format!("finalizer {finalizer} is a deliberate hold{}", refusal.unwrap_or_default()));
+    }
+    let hook = |key: &&String| {
+        let machine = key.contains(".delete.hook.machine.cluster.x-k8s.io") && !key.ends_with("/kcp-cleanup");
+        machine || key.starts_with("before-cluster-delete.hook.cluster.cluster.x-k8s.io")
+    };
+    annotations().map(|(key, _)| key).find(hook).map(|key| format!("the hook {key} is a deliberate hold"))
+}
+
+/// The tool that would apply the object again.
+pub(crate) fn applied_by(meta: &Meta) -> Option<String> {
+    let within = |name: &str, namespace: &str| {
+        Some(meta.mark(namespace).into_iter().chain([meta.mark(name)?]).collect::<Vec<_>>().join("/"))
+    };
+    let argo = meta.mark("argocd.argoproj.io/tracking-id").and_then(|id| id.split(':').next());
+    let helm = within("meta.helm.sh/release-name", "meta.helm.sh/release-namespace");
+    let app = meta.owner_references.iter().flatten().find(|owner| owner.kind == "App").map(|owner| owner.name.clone());
+    let tools = [
+        ("Argo CD application", argo.or(meta.mark("argocd.argoproj.io/instance")).map(String::from)),
+        ("Flux Kustomization", within("kustomize.toolkit.fluxcd.io/name", "kustomize.toolkit.fluxcd.io/namespace")),
+        ("Flux HelmRelease", within("helm.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/namespace")),
+        ("App", app.or(helm.clone().filter(|_| meta.mark("application.giantswarm.io/team").is_some()))),
+        ("Helm release", helm),
+    ];
+    let known: Vec<_> = tools.into_iter().filter_map(|(tool, name)| Some(format!("{tool} {}", name?))).collect();
+    if !known.is_empty() {
+        return Some(known.join(" and "));
+    }
+    let owner = meta.owner_references.iter().flatten().next().map(|owner| format!("{} {}", owner.kind, owner.name));
+    let labelled = meta.mark("app.kubernetes.io/managed-by").map(String::from);
+    let instance = meta.mark("app.kubernetes.io/instance").map(|name| format!("the application {name}"));
+    owner.or(labelled).or(instance)
+}
+
+/// Why the namespace controller cannot finish.
+pub(crate) fn trouble(status: &Value) -> Option<String> {
+    let failed = status["conditions"].as_array()?.iter().find(|condition| {
+        condition["status"] == "True" && condition["type"].as_str().is_some_and(|it| it.ends_with("DiscoveryFailure"))
+    })?;
+    Some(format!("{}: {}", failed["type"].as_str()?, failed["message"].as_str()?))
+}

@@ -1,0 +1,84 @@
+//! The finalizers that decom knows, and what each of them guards.
+
+use crate::Family;
+
+/// What shows that a finalizer has nothing left to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Proof {
+    /// The objects that go before this one are gone.
+    Parts,
+    /// The cloud has nothing of the cluster's.
+    Infrastructure,
+    Network,
+    Instance,
+    ScalingGroup,
+    /// decom cannot look at what it guards, so it is never released.
+    OutOfSight,
+}
+
+pub(crate) const VPC_OPERATOR: &str = "aws-vpc-operator.finalizers.giantswarm.io";
+/// The garbage collector's. It lifts by itself once the dependents are gone.
+pub(crate) const FOREGROUND: &str = "foregroundDeletion";
+
+/// What a finalizer guards, in words, and its proof. None if it is unknown on an object of this cluster.
+pub(crate) fn guard(finalizer: &str, family: Family, cluster: &str) -> Option<(&'static str, Proof)> {
+    match family {
+        Family::Capi => capi(finalizer),
+        Family::Fleet => fleet(finalizer),
+        Family::Rancher if scoped_to(finalizer) == Some(cluster) => Some(("state inside the cluster", Proof::Parts)),
+        Family::Rancher => rancher(finalizer),
+    }
+}
+
+/// The Rancher cluster that a `clusterscoped` finalizer is for.
+pub(crate) fn scoped_to(finalizer: &str) -> Option<&str> {
+    Some(finalizer.strip_prefix("clusterscoped.controller.cattle.io/")?.rsplit_once('_')?.1)
+}
+
+fn capi(finalizer: &str) -> Option<(&'static str, Proof)> {
+    Some(match finalizer {
+        "cluster.cluster.x-k8s.io" => ("its workers, control plane and infrastructure object", Proof::Parts),
+        "machinepool.cluster.x-k8s.io" | "machine.cluster.x-k8s.io" => {
+            ("its infrastructure and bootstrap objects", Proof::Parts)
+        }
+        "cluster.x-k8s.io/machinedeployment" => ("its MachineSets", Proof::Parts),
+        "cluster.x-k8s.io/machineset" | "kubeadm.controlplane.cluster.x-k8s.io" => ("its Machines", Proof::Parts),
+        "machinedeployment.topology.cluster.x-k8s.io" | "machineset.topology.cluster.x-k8s.io" => {
+            ("the cluster's copies of its templates", Proof::Parts)
+        }
+        "awscluster.infrastructure.cluster.x-k8s.io" => {
+            ("the cluster's balancers, security groups and network", Proof::Infrastructure)
+        }
+        "awsmachine.infrastructure.cluster.x-k8s.io" => ("its instance", Proof::Instance),
+        "awsmachinepool.infrastructure.cluster.x-k8s.io" => {
+            ("its Auto Scaling group and launch template", Proof::ScalingGroup)
+        }
+        VPC_OPERATOR => ("the VPC and its subnets", Proof::Network),
+        "awsmanagedcontrolplane.controlplane.cluster.x-k8s.io" => ("an EKS cluster", Proof::OutOfSight),
+        "awsmanagedmachinepools.infrastructure.cluster.x-k8s.io" => ("an EKS node group", Proof::OutOfSight),
+        "awsfargateprofile.infrastructure.cluster.x-k8s.io" => ("a Fargate profile", Proof::OutOfSight),
+        _ => return None,
+    })
+}
+
+fn fleet(finalizer: &str) -> Option<(&'static str, Proof)> {
+    let guards = match finalizer.strip_prefix("fleet.cattle.io/")? {
+        "cluster-finalizer" => "the cluster's namespace and agent Bundle",
+        "bundle-finalizer" => "its BundleDeployments",
+        "bundle-deployment-finalizer" => "nothing outside the object",
+        _ => return None,
+    };
+    Some((guards, Proof::Parts))
+}
+
+fn rancher(finalizer: &str) -> Option<(&'static str, Proof)> {
+    match finalizer.strip_prefix("controller.cattle.io/").or(finalizer.strip_prefix("wrangler.cattle.io/"))? {
+        "mgmt-auth-crtb-controller" | "mgmt-auth-prtb-controller" | "mgmt-project-rbac-remove"
+        | "mgmt-cluster-rbac-remove" => Some(("RBAC objects and namespaces in the management cluster", Proof::Parts)),
+        "cluster-provisioner-controller" | "cluster-agent-controller-cleanup" | "cluster-scoped-gc"
+        | "mgmt-cluster-remove" | "provisioning-cluster-remove" | "rke-cluster-remove" => {
+            Some(("the real cluster, its machines and its agent", Proof::OutOfSight))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,142 @@
+//! What a run on one Cluster API cluster adds: its cloud side, the deletion of the Cluster alone, and the wait for it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use decom_core::{Error, Fault, FaultClass, Provider, Target};
+use tokio::time::{Instant, sleep};
+
+use crate::cloud::Recorded;
+use crate::listing::list;
+use crate::look::Look;
+use crate::object::{Meta, Object, Reader};
+use crate::{Management, facts};
+
+const POLL: Duration = Duration::from_secs(1);
+/// Controllers that have had this many seconds are not waited for again.
+const LONG_AGO: i64 = 3600;
+
+/// The cloud side of a CAPA cluster, in the account and region that its objects name.
+#[non_exhaustive]
+pub struct CloudSide {
+    /// Its listings count the ids that the cluster's objects record as evidence.
+    pub provider: Box<dyn Provider>,
+    pub target: Target,
+    /// Why it may only be looked at.
+    pub off_limits: Option<String>,
+}
+
+impl Management {
+    /// The first look, and the Cluster API cluster in it.
+    fn subject(&self) -> Option<(&Look, usize)> {
+        let look = self.first.as_deref()?;
+        Some((look, look.capi_case()?))
+    }
+
+    fn first_root(&self) -> Option<&Object> {
+        self.subject().and_then(|(look, case)| look.root(case))
+    }
+
+    /// The UID of the named Cluster API cluster's Cluster object, as first seen.
+    pub fn cluster_uid(&self) -> Option<&str> {
+        self.first_root().map(|root| &*root.uid)
+    }
+
+    /// Whether that Cluster had not been asked to go when the run began.
+    pub fn is_live(&self) -> bool {
+        self.first_root().is_some_and(|root| root.deleting.is_none())
+    }
+
+    /// Whether a tool is known to own that Cluster, and so may apply it again.
+    pub fn may_come_back(&self) -> bool {
+        self.first_root().is_some_and(|root| root.fact(facts::APPLIED_BY).is_some())
+    }
+
+    /// Whether, by the newest look, nothing of the named cluster may be touched on either side.
+    pub fn is_halted(&self) -> bool {
+        let look = self.look();
+        let Some(at) = look.capi_case() else {
+            return self.subject().is_some() && look.world.blind.contains(&crate::Family::Capi);
+        };
+        let (case, live) = (&look.findings.cases[at], look.root(at).is_some_and(|root| root.deleting.is_none()));
+        let held = look.findings.item_of_root(at).is_some_and(|root| !look.findings.items[root].status.is_open());
+        case.halted.is_some() || case.skipped.is_some() || (live && held)
+    }
+
+    /// None if the run names no cluster that has objects of CAPA's.
+    pub async fn cloud_side(&self) -> Result<Option<CloudSide>, Error> {
+        let Some(site) = self.bounds.site.clone() else { return Ok(None) };
+        let provider = Recorded::open(&*self.session.cloud, site, &self.session.options).await?;
+        let (target, off_limits) = (provider.target.clone(), provider.site.off_limits.clone());
+        Ok(Some(CloudSide { provider: Box::new(provider), target, off_limits }))
+    }
+
+    /// Deletes the Cluster alone, and returns once its objects are gone or have not changed for `stall`.
+    ///
+    /// `on_change` is told how many are left. If the Cluster was gone already, no controller is waited for.
+    pub async fn delete_cluster(&self, stall: Duration, on_change: &mut (dyn FnMut(usize) + Send)) -> Result<(), Fault> {
+        let Some((look, case)) = self.subject() else { return Ok(()) };
+        if self.is_halted() {
+            return Err(Fault::new(FaultClass::Other, "delete", "the cluster is paused, kept or held on purpose"));
+        }
+        self.begin();
+        let Some(root) = look.root(case) else { return Ok(()) };
+        match root.deleting {
+            Some(since) if self.session.now.saturating_sub(since) > LONG_AGO => return Ok(()),
+            Some(_) => {}
+            None => match self.write(root, Meta::of(root), None).await {
+                Err(fault) if fault.class != FaultClass::Gone => return Err(fault),
+                _ => {}
+            },
+        }
+        let members = || look.findings.cases[case].items.iter().filter(|&&at| look.findings.items[at].status.is_left());
+        let kinds: BTreeMap<_, _> = members().map(|&at| &look.object(at).kind).map(|it| (&it.label, it)).collect();
+        let uids: BTreeSet<&str> = members().map(|&at| &*look.object(at).uid).collect();
+        let (mut before, mut changed) = (None, Instant::now());
+        while changed.elapsed() < stall {
+            let mut now = BTreeSet::new();
+            for kind in kinds.values() {
+                let objects = list(&self.session.client, &self.session.options.policy, kind, &root.namespace, None).await?;
+                let ours = objects.into_iter().filter(|it| uids.contains(&*it.uid));
+                // A controller that keeps failing rewrites the status, so that is not progress.
+                now.extend(ours.map(|it| (it.uid, it.deleting, it.finalizers)));
+            }
+            if before.as_ref() != Some(&now) {
+                on_change(now.len());
+                changed = Instant::now();
+            }
+            if before.insert(now).is_empty() {
+                break;
+            }
+            sleep(POLL).await;
+        }
+        self.tally().last_progress = Instant::now();
+        Ok(())
+    }
+
+    /// Watches the Cluster, and completes only when the run must stop: it has come back, or is now paused or held.
+    pub async fn objection(&self) -> String {
+        let Some((look, case)) = self.subject() else { return std::future::pending().await };
+        let id = &look.findings.cases[case].id;
+        let Some(kind) = look.world.kind(id.family.group(), "Cluster") else { return std::future::pending().await };
+        let mut answered = Instant::now();
+        loop {
+            match self.session.client.get(kind, &id.namespace, &id.name).await {
+                Ok(Some(raw)) => {
+                    let now = Reader::new(&self.session.options.policy).read(kind, &raw);
+                    if Some(&*now.uid) != self.cluster_uid() {
+                        return now.comeback(self.first_root());
+                    }
+                    if let Some(why) = [facts::PAUSED, facts::HOLD, facts::KEEP].iter().find_map(|it| now.fact(it)) {
+                        return format!("{} is now paused, kept or held: {why}", now.key());
+                    }
+                    answered = Instant::now();
+                }
+                Ok(None) => answered = Instant::now(),
+                Err(fault) if fault.passes() && answered.elapsed() < 60 * POLL => tracing::debug!("will retry {fault}"),
+                Err(fault) => return format!("the {id} can no longer be watched: {fault}"),
+            }
+            sleep(POLL).await;
+        }
+    }
+}

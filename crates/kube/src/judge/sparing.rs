@@ -1,0 +1,116 @@
+//! Takes back what is claimed but not to go: the kept, the shared, the young, and all of a paused cluster.
+
+use std::collections::HashMap;
+
+use super::{Findings, Hold, Scene, Status};
+use crate::object::Object;
+use crate::{Family, facts};
+
+pub(super) fn spare(scene: Scene<'_>, findings: &mut Findings) {
+    let world = scene.world;
+    let by_uid: HashMap<&str, usize> = world.all().map(|(at, it)| (&*it.uid, at)).collect();
+    for at in 0..findings.items.len() {
+        let item = &findings.items[at];
+        let object = &world.objects[item.object];
+        let status = if item.finalizer.is_some() && findings.case_of(item.object) == Some(item.case) {
+            Some(Status::Skipped)
+        } else if let Some(why) = object.fact(facts::KEEP) {
+            Some(Status::Kept(why.into()))
+        } else if !scene.is_old(object.created) {
+            Some(Status::Skipped)
+        } else {
+            other_owner(scene, findings, &by_uid, at)
+        };
+        if let Some(status) = status {
+            findings.items[at].status = status;
+        }
+    }
+    skip_cases(scene, findings);
+    hand_down(scene, findings);
+    hand_up(scene, findings);
+}
+
+/// One living owner saves an object.
+fn other_owner(scene: Scene<'_>, findings: &Findings, by_uid: &HashMap<&str, usize>, at: usize) -> Option<Status> {
+    let (world, item) = (scene.world, &findings.items[at]);
+    let (object, root) = (&world.objects[item.object], findings.cases[item.case].root);
+    let owned_by_design = ["Bundle", "ClusterResourceSetBinding", "HelmReleaseProxy"].contains(&object.kind.name.as_str());
+    if owned_by_design || item.finalizer.is_some() || root == Some(item.object) {
+        return None;
+    }
+    object.owners.iter().find_map(|owner| match by_uid.get(&*owner.uid) {
+        Some(&living) if Some(living) == root || findings.case_of(living) == Some(item.case) => None,
+        Some(&living) => Some(Status::Shared(format!("{} owns it", world.objects[living].key()).into())),
+        None if world.would_show(&owner.group, &owner.kind) => None,
+        None => {
+            let why = format!("its owner, {} {}, cannot be looked up", owner.kind, owner.name);
+            Some(Hold::status(why, "make that kind readable, then run again"))
+        }
+    })
+}
+
+fn skip_cases(scene: Scene<'_>, findings: &mut Findings) {
+    let objects = &scene.world.objects;
+    for case in &mut findings.cases {
+        let root = case.root.map(|root| &objects[root]);
+        let members = case.items.iter().map(|&at| &objects[findings.items[at].object]);
+        let paused = |it: &Object| Some(format!("{} is paused ({})", it.key(), it.fact(facts::PAUSED)?));
+        // A paused cluster that is due is a blocker instead.
+        let asked_for = case.id.family == Family::Capi && scene.options.cluster.is_some();
+        let due = asked_for || root.is_some_and(|root| scene.is_stuck(root));
+        let kept = root.and_then(|root| root.fact(facts::KEEP)).map(|why| format!("its Cluster is kept ({why})"));
+        case.skipped = kept.or_else(|| root.into_iter().chain(members).find_map(paused).filter(|_| !due));
+        for &at in &case.items {
+            if let Some(why) = &case.skipped {
+                let named = scene.options.cluster.is_some();
+                findings.items[at].status = if named { Status::Kept(why.as_str().into()) } else { Status::Skipped };
+            }
+        }
+    }
+}
+
+/// What stays keeps its parts.
+fn hand_down(scene: Scene<'_>, findings: &mut Findings) {
+    let parts = findings.parts();
+    let mut pending: Vec<usize> = (0..findings.items.len()).filter(|&at| !findings.items[at].status.is_left()).collect();
+    while let Some(at) = pending.pop() {
+        let with = || format!("stays with {}", scene.world.objects[findings.items[at].object].key()).into();
+        let status = match findings.items[at].status {
+            Status::Kept(_) => Status::Kept(with()),
+            Status::Shared(_) => Status::Shared(with()),
+            _ => Status::Skipped,
+        };
+        for &part in parts.get(&at).into_iter().flatten() {
+            if findings.items[part].status.is_left() {
+                findings.items[part].status = status.clone();
+                pending.push(part);
+            }
+        }
+    }
+}
+
+/// Nothing goes whose deletion would take along what stays.
+fn hand_up(scene: Scene<'_>, findings: &mut Findings) {
+    let objects = &scene.world.objects;
+    let mut pending: Vec<usize> = (0..findings.items.len()).filter(|&at| !findings.items[at].status.is_left()).collect();
+    while let Some(at) = pending.pop() {
+        let (status, object) = (findings.items[at].status.clone(), &objects[findings.items[at].object]);
+        if findings.items[at].finalizer.is_some() {
+            continue;
+        }
+        for later in findings.later(at).collect::<Vec<_>>() {
+            let other = &objects[findings.items[later].object];
+            let contains = other.kind.is("", "Namespace") && *other.name == *object.namespace;
+            let owns = object.owners.iter().any(|owner| *owner.uid == *other.uid);
+            let shared = matches!(status, Status::Shared(_));
+            // A finalizer of the other's may be waiting for it, so it cannot be released either.
+            let awaits = !other.finalizers.is_empty() && !object.finalizers.is_empty() && !shared;
+            let cascades = contains || (owns && (!shared || object.owners.len() == 1));
+            if !findings.items[later].status.is_open() || !(cascades || awaits) {
+                continue;
+            }
+            findings.items[later].status = if status == Status::Skipped { Status::Skipped } else { Status::Behind(at) };
+            pending.extend((status == Status::Skipped).then_some(later));
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! One look at the management cluster: each kind once, in pages.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use decom_core::{Fault, FaultClass, Gap, Policy};
+use futures::{StreamExt, stream};
+
+use crate::Family;
+use crate::catalog::{Catalog, Kind, judged_by};
+use crate::client::Client;
+use crate::object::{Object, Reader};
+
+const KINDS_AT_ONCE: usize = 6;
+/// How often a list starts over because its snapshot has expired.
+const RESTARTS: u32 = 3;
+/// Up to this many namespaces are looked into one by one.
+const FEW_NAMESPACES: usize = 3;
+
+#[derive(Default)]
+pub(crate) struct World {
+    pub catalog: Catalog,
+    pub objects: Vec<Object>,
+    /// The kinds that were listed in full, in the version that answered.
+    pub listed: Vec<Arc<Kind>>,
+    pub gaps: Vec<Gap>,
+    /// The families that cannot be judged.
+    pub blind: BTreeSet<Family>,
+    /// A failed call without which the contents of a namespace are not known.
+    pub unsearched: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+impl World {
+    pub async fn read(client: &Client, policy: &Policy) -> Result<Self, Fault> {
+        let mut world = Self { catalog: Catalog::read(client).await?, ..Self::default() };
+        for (group, fault) in &world.catalog.down {
+            if Catalog::matters(group) {
+                world.gaps.push(Gap::new(&[group], fault));
+                world.blind.extend(judged_by(group, ""));
+                world.unsearched = Some(fault.call.clone());
+            } else {
+                world.warnings.push(format!("the API group {group} is down, and is not needed ({fault})"));
+            }
+        }
+        for turn in 0..=2 {
+            let kinds = world.catalog.kinds.values().filter(|versions| versions[0].turn() == Some(turn));
+            let jobs = kinds.map(|versions| (versions.clone(), String::new())).collect();
+            world.add(client, policy, jobs, None).await?;
+        }
+        Ok(world)
+    }
+
+    /// Adds the objects of the `owners` kinds, and whatever else is in `namespaces`.
+    pub async fn read_more(
+        &mut self,
+        client: &Client,
+        policy: &Policy,
+        owners: &BTreeSet<(String, String)>,
+        namespaces: &HashSet<String>,
+    ) -> Result<(), Fault> {
+        let jobs = owners.iter().filter_map(|key| Some((self.catalog.kinds.get(key)?.clone(), String::new())));
+        self.add(client, policy, jobs.collect(), None).await?;
+        let scopes: Vec<String> =
+            if namespaces.len() > FEW_NAMESPACES { vec![String::new()] } else { namespaces.iter().cloned().collect() };
+        let others = self.catalog.kinds.iter().filter(|(key, versions)| {
+            versions[0].namespaced && versions[0].turn().is_none() && key.1 != "Event" && !owners.contains(key)
+        });
+        let jobs = others.flat_map(|(_, versions)| scopes.iter().map(|scope| (versions.clone(), scope.clone())));
+        self.add(client, policy, jobs.collect(), Some(namespaces)).await
+    }
+
+    async fn add(
+        &mut self,
+        client: &Client,
+        policy: &Policy,
+        jobs: Vec<(Vec<Arc<Kind>>, String)>,
+        only: Option<&HashSet<String>>,
+    ) -> Result<(), Fault> {
+        let lists: Vec<_> = jobs.iter().map(|(kinds, scope)| list_any(client, policy, kinds, scope, only)).collect();
+        let mut answers = stream::iter(lists).buffered(KINDS_AT_ONCE);
+        while let Some((kind, answer)) = answers.next().await {
+            match answer {
+                Ok(objects) => {
+                    self.objects.extend(objects);
+                    self.listed.extend(only.is_none().then_some(kind));
+                }
+                Err(fault) if fault.class == FaultClass::Credentials => return Err(fault),
+                Err(fault) if self.gaps.iter().any(|gap| gap.call == fault.call) => {}
+                Err(fault) => {
+                    self.gaps.push(Gap::new(&[&kind.label], &fault));
+                    self.blind.extend(judged_by(&kind.group, &kind.name));
+                    self.unsearched = kind.namespaced.then_some(fault.call).or(self.unsearched.take());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn kind(&self, group: &str, name: &str) -> Option<&Arc<Kind>> {
+        self.listed.iter().find(|kind| kind.is(group, name))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (usize, &Object)> {
+        self.objects.iter().enumerate()
+    }
+
+    pub fn of<'a>(&'a self, group: &str, name: &str) -> impl Iterator<Item = (usize, &'a Object)> + use<'a> {
+        let kind = self.kind(group, name);
+        self.all().filter(move |(_, object)| kind.is_some_and(|kind| Arc::ptr_eq(kind, &object.kind)))
+    }
+
+    /// Whether an object of this kind would have been seen.
+    pub fn would_show(&self, group: &str, kind: &str) -> bool {
+        let unserved = || self.catalog.versions(group, kind).is_none() && !self.catalog.down.contains_key(group);
+        self.kind(group, kind).is_some() || unserved()
+    }
+}
+
+/// With a dead conversion webhook, only the version that the objects are stored in answers.
+async fn list_any(
+    client: &Client,
+    policy: &Policy,
+    versions: &[Arc<Kind>],
+    namespace: &str,
+    only: Option<&HashSet<String>>,
+) -> (Arc<Kind>, Result<Vec<Object>, Fault>) {
+    let first = list(client, policy, &versions[0], namespace, only).await;
+    if first.as_ref().is_err_and(|fault| !matches!(fault.class, FaultClass::Denied | FaultClass::Credentials)) {
+        for kind in &versions[1..] {
+            if let Ok(objects) = list(client, policy, kind, namespace, only).await {
+                return (kind.clone(), Ok(objects));
+            }
+        }
+    }
+    (versions[0].clone(), first)
+}
+
+pub(crate) async fn list(
+    client: &Client,
+    policy: &Policy,
+    kind: &Arc<Kind>,
+    namespace: &str,
+    only: Option<&HashSet<String>>,
+) -> Result<Vec<Object>, Fault> {
+    let (mut reader, mut objects, mut token, mut restarts) = (Reader::new(policy), Vec::new(), None, 0);
+    loop {
+        let page = match client.page(kind, namespace, token.take()).await {
+            // Going on with the token that comes with a 410 would give a list that proves no absence.
+            Err(fault) if fault.class == FaultClass::InUse && restarts < RESTARTS => {
+                restarts += 1;
+                objects.clear();
+                continue;
+            }
+            page => page?,
+        };
+        let read = page.items.iter().flatten().map(|raw| reader.read(kind, raw));
+        objects.extend(read.filter(|object| only.is_none_or(|only| only.contains(&*object.namespace))));
+        token = page.metadata.r#continue.filter(|token| !token.is_empty());
+        if token.is_none() {
+            return Ok(objects);
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Where a CAPA cluster is in AWS, and the ids that its objects record. No I/O.
+
+use std::collections::BTreeSet;
+
+use decom_core::Key;
+
+use crate::finalizers::VPC_OPERATOR;
+use crate::judge::{ClusterId, Findings, Scene};
+use crate::object::Object;
+use crate::facts;
+
+pub(crate) const VPC: &str = "vpc";
+pub(crate) const SUBNET: &str = "subnet";
+pub(crate) const INSTANCE: &str = "instance";
+pub(crate) const SCALING_GROUP: &str = "autoscaling-group";
+pub(crate) const LAUNCH_TEMPLATE: &str = "launch-template";
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Site {
+    /// The names in its tags.
+    pub names: Vec<String>,
+    pub regions: BTreeSet<String>,
+    pub accounts: BTreeSet<String>,
+    pub vpc: Option<String>,
+    /// Ids and ARNs of what was made for the cluster, each with the object that records it.
+    pub recorded: Vec<(String, Key)>,
+    /// The same for the network that aws-vpc-operator made.
+    pub operator_network: Vec<(String, Key)>,
+    /// Ids that other clusters record, each with one of those.
+    pub elsewhere: Vec<(String, String)>,
+    /// The user has opted out of the removal of Services' balancers.
+    pub spares_balancers: bool,
+    /// Why nothing may be deleted in the cloud.
+    pub off_limits: Option<String>,
+    /// Some finalizer guards all of the cluster's infrastructure.
+    pub whole: bool,
+}
+
+impl Site {
+    /// None if the cluster has no object of CAPA's.
+    pub fn of(scene: Scene<'_>, findings: &Findings, case: usize) -> Option<Self> {
+        let (id, objects) = (&findings.cases[case].id, &scene.world.objects);
+        let members: BTreeSet<usize> = findings.cases[case].items.iter().map(|&at| findings.items[at].object).collect();
+        let ours: Vec<&Object> = members.iter().map(|&at| &objects[at]).filter(|it| is_capa(it)).collect();
+        ours.first()?;
+        let mut site = Self { names: vec![id.name.clone()], ..Self::default() };
+        ours.iter().for_each(|object| site.read(scene, object));
+        if site.regions.is_empty() {
+            site.regions.extend(scene.options.region.clone());
+        }
+        if site.accounts.is_empty() {
+            site.accounts.extend(scene.options.account.clone().or_else(|| only_account(scene)));
+        }
+        for (_, other) in scene.world.all().filter(|(at, it)| is_capa(it) && !members.contains(at)) {
+            site.compare(id, other);
+        }
+        Some(site)
+    }
+
+    fn read(&mut self, scene: Scene<'_>, object: &Object) {
+        self.regions.extend(object.fact("spec.region").map(String::from));
+        self.names.extend(object.fact("spec.eksClusterName").map(String::from));
+        self.whole |= object.fact("spec.region").is_some();
+        if object.fact("spec.identityRef.kind") == Some("AWSClusterRoleIdentity") {
+            let named = |it: &&Object| Some(&*it.name) == object.fact("spec.identityRef.name");
+            self.accounts.extend(scene.world.objects.iter().filter(named).filter_map(role_account));
+        }
+        let provider_id = object.fact("spec.providerID").unwrap_or_default();
+        if let ["arn", _, "autoscaling", region, account, ..] = provider_id.split(':').collect::<Vec<_>>()[..] {
+            self.regions.insert(region.into());
+            self.accounts.insert(account.into());
+            self.recorded.push((provider_id.into(), object.key()));
+        } else if let Some(zone) = provider_id.strip_prefix("aws:///").and_then(|rest| rest.split('/').next()) {
+            self.regions.extend(region_of(zone));
+        }
+        let theirs: Vec<&str> = object.facts("spec.network.securityGroupOverrides.*").collect();
+        let groups = object.facts("status.networkStatus.securityGroups.*.id").filter(|id| !theirs.contains(id));
+        let single = [instance_id(object), object.fact("status.bastion.id"), object.fact("status.launchTemplateID")];
+        self.recorded.extend(groups.chain(single.into_iter().flatten()).map(|id| (id.into(), object.key())));
+        self.vpc = self.vpc.take().or(object.fact("spec.network.vpc.id").map(String::from));
+        if object.fact(facts::VPC_MODE) == Some("private") && object.finalizers.iter().any(|it| &**it == VPC_OPERATOR) {
+            self.operator_network.extend(network_ids(object).map(|id| (id.into(), object.key())));
+        }
+        self.spares_balancers |= object.fact(facts::RESOURCE_GC) == Some("false");
+        if object.fact(facts::MANAGED_BY).is_some() {
+            self.off_limits = Some(format!("{} is managed elsewhere ({})", object.key(), facts::MANAGED_BY));
+        }
+    }
+
+    /// CAPA's tags hold the name without the namespace, so only the VPC tells two clusters of one name apart.
+    fn compare(&mut self, id: &ClusterId, other: &Object) {
+        let Some(region) = other.fact("spec.region") else { return };
+        let name = other.fact(facts::CAPI_CLUSTER).unwrap_or(&other.name);
+        let groups = other.facts("spec.network.securityGroupOverrides.*");
+        let cluster = format!("{}/{name}", other.namespace);
+        self.elsewhere.extend(network_ids(other).chain(groups).map(|id| (id.into(), cluster.clone())));
+        let apart = self.vpc.as_deref().is_some_and(|vpc| Some(vpc) != other.fact("spec.network.vpc.id"));
+        if name == id.name && self.regions.contains(region) && !apart {
+            self.off_limits = Some(format!("cluster {cluster} has the same name and region, and so the same tags"));
+        }
+    }
+}
+
+fn is_capa(object: &Object) -> bool {
+    object.kind.name.starts_with("AWS") && !object.kind.name.ends_with("Template")
+}
+
+fn role_account(identity: &Object) -> Option<String> {
+    identity.fact("spec.roleARN")?.split(':').nth(4).filter(|it| !it.is_empty()).map(String::from)
+}
+
+/// The account that every identity of the management cluster leads to, if there is one.
+fn only_account(scene: Scene<'_>) -> Option<String> {
+    let identities = scene.world.objects.iter().filter(|it| is_capa(it) && it.kind.name.ends_with("Identity"));
+    let mut accounts = identities.map(role_account);
+    let first = accounts.next()??;
+    accounts.all(|account| account.as_ref() == Some(&first)).then_some(first)
+}
+
+/// `eu-west-2a` and `us-west-2-lax-1a` both begin with their region.
+fn region_of(zone: &str) -> Option<String> {
+    let digit = zone.find(|c: char| c.is_ascii_digit())?;
+    let end = zone[digit..].find(|c: char| !c.is_ascii_digit()).map_or(zone.len(), |more| digit + more);
+    Some(zone[..end].into())
+}
+
+pub(crate) fn instance_id(machine: &Object) -> Option<&str> {
+    let in_provider_id = || machine.fact("spec.providerID")?.rsplit('/').next().filter(|id| id.starts_with("i-"));
+    machine.fact("spec.instanceID").or_else(|| in_provider_id().filter(|_| machine.kind.name == "AWSMachine"))
+}
+
+/// A subnet's `id` may be a mere nickname.
+pub(crate) fn network_ids(object: &Object) -> impl Iterator<Item = &str> {
+    let subnets = object.facts("spec.network.subnets.*.resourceID").chain(object.facts("spec.network.subnets.*.id"));
+    object.facts("spec.network.vpc.id").chain(subnets.filter(|id| id.starts_with("subnet-")))
+}

@@ -1,0 +1,155 @@
+//! The findings by cluster and kind.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::Management;
+use crate::catalog::{CAPI, FLEET, RANCHER};
+use crate::judge::{ClusterId, Status};
+use crate::look::Phase;
+
+/// Whose kind of Cluster it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Family {
+    Fleet,
+    Rancher,
+    Capi,
+}
+
+impl Family {
+    pub(crate) const ALL: [Self; 3] = [Self::Fleet, Self::Rancher, Self::Capi];
+
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Fleet => "fleet",
+            Self::Rancher => "rancher",
+            Self::Capi => "capi",
+        }
+    }
+
+    pub(crate) fn group(self) -> &'static str {
+        match self {
+            Self::Fleet => FLEET,
+            Self::Rancher => RANCHER,
+            Self::Capi => CAPI,
+        }
+    }
+}
+
+impl fmt::Display for Family {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Fleet => "Fleet",
+            Self::Rancher => "Rancher",
+            Self::Capi => "Cluster API",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ClusterState {
+    /// Its Cluster object is gone.
+    Orphan,
+    /// Its Cluster object is being deleted.
+    Deleting,
+    /// Only its outdated registrations are taken.
+    Live,
+    /// Its Cluster object is absent, and all that it has is younger than the least age.
+    Young,
+    /// Paused or kept, and left alone.
+    Suspect,
+}
+
+/// One cluster that has, or had, something to be removed. The maps count objects by kind.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ClusterSummary {
+    pub family: Family,
+    /// Empty for a Rancher cluster.
+    pub namespace: String,
+    /// Empty for objects that no longer say which Fleet cluster they were for.
+    pub name: String,
+    pub state: ClusterState,
+    /// Since its deletion was asked for, or else since the newest of its objects was made.
+    pub age_seconds: Option<u64>,
+    /// Due, and still there.
+    pub left: BTreeMap<Arc<str>, usize>,
+    pub deleted: BTreeMap<Arc<str>, usize>,
+    /// How many of `left` cannot go.
+    pub blocked: usize,
+    /// How many stay because they are young, kept or shared.
+    pub spared: usize,
+    pub note: Option<String>,
+}
+
+impl ClusterSummary {
+    fn new(id: &ClusterId) -> Self {
+        Self {
+            family: id.family,
+            namespace: id.namespace.clone(),
+            name: id.name.clone(),
+            state: ClusterState::Orphan,
+            age_seconds: None,
+            left: BTreeMap::new(),
+            deleted: BTreeMap::new(),
+            blocked: 0,
+            spared: 0,
+            note: None,
+        }
+    }
+}
+
+impl Management {
+    /// Each cluster as the newest look and this run's deletions show it.
+    pub fn summary(&self) -> Vec<ClusterSummary> {
+        let (look, mut all) = (self.look(), BTreeMap::new());
+        for (at, case) in look.findings.cases.iter().enumerate().filter(|(_, case)| !case.items.is_empty()) {
+            let mut summary = ClusterSummary::new(&case.id);
+            for &item in case.items.iter().filter(|&&item| !look.is(item, Phase::Gone)) {
+                let (status, part) = (&look.findings.items[item].status, &look.findings.items[item].finalizer);
+                if status.is_left() {
+                    let kind = if part.is_some() { "finalizer".into() } else { look.object(item).kind.label.clone() };
+                    *summary.left.entry(kind).or_default() += 1;
+                }
+                summary.blocked += usize::from(status.is_left() && !status.is_open());
+                summary.spared += usize::from(!status.is_left());
+            }
+            let newest = case.items.iter().map(|&item| look.object(item).created).max();
+            let since = look.root(at).and_then(|root| root.deleting).or(newest);
+            summary.age_seconds = since.and_then(|since| self.session.now.saturating_sub(since).try_into().ok());
+            let young = case.items.iter().all(|&item| look.findings.items[item].status == Status::Skipped);
+            summary.state = match look.root(at) {
+                _ if case.skipped.is_some() => ClusterState::Suspect,
+                Some(root) if root.deleting.is_some() => ClusterState::Deleting,
+                Some(_) => ClusterState::Live,
+                None if young => ClusterState::Young,
+                None => ClusterState::Orphan,
+            };
+            summary.note = case.skipped.clone();
+            all.insert(case.id.clone(), summary);
+        }
+        for (id, deleted) in &self.tally().deleted {
+            let summary = all.entry(id.clone()).or_insert_with(|| ClusterSummary::new(id));
+            summary.deleted = deleted.clone();
+            if summary.left.is_empty() && summary.spared == 0 && self.bounds.live.contains(id) {
+                summary.state = ClusterState::Live;
+            }
+        }
+        all.into_values().collect()
+    }
+
+    /// How many objects this run has seen go, and how many more can.
+    pub fn progress(&self) -> (usize, usize) {
+        let look = self.look();
+        let open = |&at: &usize| look.findings.items[at].status.is_open() && !look.is(at, Phase::Gone);
+        let gone = self.tally().deleted.values().flat_map(BTreeMap::values).sum();
+        (gone, (0..look.findings.items.len()).filter(open).count())
+    }
+}
