@@ -1,11 +1,14 @@
 //! The command line.
 
+mod scan;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use decom_core::Keep;
 
+pub use self::scan::{KubeArgs, Scan};
 use crate::providers::ProviderName;
 
 const AFTER_HELP: &str = "\
@@ -65,6 +68,19 @@ pub enum Command {
         /// Show only what holds this resource
         id: Option<String>,
     },
+    /// Show the clusters that are gone but left things behind. Changes nothing
+    Orphans {
+        #[command(flatten)]
+        scan: Scan,
+    },
+    /// Show those orphans, ask, and remove what they left
+    Sweep {
+        #[command(flatten)]
+        scan: Scan,
+        /// Do not ask
+        #[arg(long, short, help_heading = None::<&str>)]
+        yes: bool,
+    },
     /// Run the real engine on a simulated cloud. Needs no account
     Demo,
     /// Print the least permissions that decom needs
@@ -108,6 +124,8 @@ pub struct Common {
     pub target: TargetArgs,
     #[command(flatten)]
     pub access: AccessArgs,
+    #[command(flatten)]
+    pub kube: KubeArgs,
     #[command(flatten)]
     pub decisions: Decisions,
     /// Exit 1 if nothing of the cluster was ever seen

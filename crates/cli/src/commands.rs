@@ -1,5 +1,7 @@
 //! What each command does, from request to exit status.
 
+mod kube;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,9 +9,10 @@ use decom_core::{DataChoice, Identity, Ledger, Outcome, Policy, Provider, Report
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep};
 
-use crate::args::{Command, Common};
+use crate::args::{AccessArgs, Command, Common};
 use crate::failure::Failure;
 use crate::progress::Progress;
+use crate::providers::ProviderName;
 use crate::render::{self, View};
 use crate::request::Request;
 use crate::terminal::Terminal;
@@ -21,6 +24,17 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<u8, Failure> {
             context.plan(&common, out.as_deref(), check_permissions).await
         }
         Command::Destroy { common, plan, yes } => context.destroy(&common, plan.as_deref(), yes).await,
+        Command::Verify { common } if is_kube(&common.access) => {
+            context.verify_kube(&common, Request::new(&common, None)?).await
+        }
+        Command::Why { common, id } if is_kube(&common.access) => {
+            context.why_kube(&common, Request::new(&common, None)?, id.as_deref()).await
+        }
+        Command::Orphans { scan } if is_kube(&scan.access) => context.scan_kube(&scan, None).await,
+        Command::Sweep { scan, yes } if is_kube(&scan.access) => context.scan_kube(&scan, Some(yes)).await,
+        Command::Orphans { .. } | Command::Sweep { .. } => Err(Failure::usage(
+            "orphans and sweep work only with --provider kubernetes; in a cloud, name the cluster to plan or destroy",
+        )),
         Command::Verify { common } => {
             let seen = context.look(&common, Request::new(&common, None)?).await?;
             context.conclude(View::Verify, seen.survey.verify_report(&*seen.provider), common.require_found)
@@ -36,6 +50,10 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<u8, Failure> {
         Command::Demo => context.demo().await,
         Command::Policy { provider, read_only } => terminal.print_json(&provider.policy(read_only)).map(|()| 0),
     }
+}
+
+fn is_kube(access: &AccessArgs) -> bool {
+    access.provider == Some(ProviderName::Kubernetes)
 }
 
 /// Ctrl-C, or the SIGTERM with which CI cancels a job.
@@ -114,6 +132,9 @@ impl Context<'_> {
 
     async fn plan(&mut self, common: &Common, out: Option<&Path>, check_permissions: bool) -> Result<u8, Failure> {
         let request = Request::new(common, None)?;
+        if request.provider == ProviderName::Kubernetes {
+            return self.plan_kube(common, request, out, check_permissions).await;
+        }
         out.map(|out| check_destination(out, request.metadata.as_deref())).transpose()?;
         let Seen { request, provider, mut survey, .. } = self.look(common, request).await?;
         survey.check_keeps(&common.decisions.keep)?;
@@ -141,6 +162,9 @@ impl Context<'_> {
         let request = Request::new(common, plan)?;
         if !yes && !self.terminal.can_ask() {
             return Err(Failure::usage("there is no terminal to ask on; review `decom plan`, then pass --yes"));
+        }
+        if request.provider == ProviderName::Kubernetes {
+            return self.destroy_kube(common, request, yes).await;
         }
         let Seen { request, provider, mut ledger, mut survey, time_left } = self.look(common, request).await?;
         survey.check_keeps(&common.decisions.keep)?;

@@ -12,6 +12,7 @@ use crate::failure::Failure;
 pub enum ProviderName {
     Aws,
     Alibaba,
+    Kubernetes,
 }
 
 impl ProviderName {
@@ -20,6 +21,7 @@ impl ProviderName {
         match self {
             Self::Aws => "aws",
             Self::Alibaba => "alibaba",
+            Self::Kubernetes => "kubernetes",
         }
     }
 
@@ -49,6 +51,7 @@ impl ProviderName {
         Ok(match self {
             Self::Aws => decom_aws::connect(target, &typed(settings)?, access).await?,
             Self::Alibaba => decom_alibaba::connect(target, &typed(settings)?, access).await?,
+            Self::Kubernetes => return Err(Failure::usage("a management cluster is not a cloud")),
         })
     }
 
@@ -56,6 +59,7 @@ impl ProviderName {
         match self {
             Self::Aws => decom_aws::policy(read_only),
             Self::Alibaba => decom_alibaba::policy(read_only),
+            Self::Kubernetes => decom_kube::policy(read_only),
         }
     }
 }

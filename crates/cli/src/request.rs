@@ -51,6 +51,11 @@ impl Request {
             ));
         };
         agree("--provider", common.access.provider.map(ProviderName::name), Some(provider.name()))?;
+        if let Some(flag) = common.kube.given().filter(|_| provider != ProviderName::Kubernetes) {
+            return Err(Failure::usage(format!("{flag} needs --provider kubernetes")));
+        }
+        // A management cluster has no region. There the flag is for the cloud side.
+        let region = region.filter(|_| provider != ProviderName::Kubernetes);
         agree("--region", common.access.region.as_deref(), region.as_deref())?;
         agree("--vpc", flags.vpc.as_deref(), target.network.as_deref())?;
         if flags.vpc.as_ref().is_some_and(|id| id.trim().is_empty()) {

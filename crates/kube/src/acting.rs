@@ -33,7 +33,8 @@ impl Management {
             return Err(self.changed(&write.resource.key.to_string()));
         };
         let open = lot.items.iter().copied().filter(|&item| look.is(item, Phase::Untouched));
-        let mut ends = stream::iter(open.collect::<Vec<_>>()).map(|item| self.end(look, item)).buffer_unordered(MOST_WIDTH);
+        let mut ends =
+            stream::iter(open.collect::<Vec<_>>()).map(|item| self.end(look, item)).buffer_unordered(MOST_WIDTH);
         let mut failure = None;
         while let Some(result) = ends.next().await {
             match result {
@@ -98,7 +99,8 @@ impl Management {
             }
         }
         // The reply to the last patch still shows the object, so only a read can tell.
-        let lingers = (meta.deletion_timestamp.is_some() || object.deleting.is_some()) && self.read(object).await?.is_some();
+        let lingers =
+            (meta.deletion_timestamp.is_some() || object.deleting.is_some()) && self.read(object).await?.is_some();
         Ok(if lingers { Phase::Accepted } else { Phase::Gone })
     }
 
@@ -134,7 +136,8 @@ impl Management {
     }
 
     pub(crate) fn reads_the_same(&self, object: &Object, raw: &Raw) -> bool {
-        *raw.metadata.uid == *object.uid && object.reads_as(&Reader::new(&self.session.options.policy).read(&object.kind, raw))
+        *raw.metadata.uid == *object.uid
+            && object.reads_as(&Reader::new(&self.session.options.policy).read(&object.kind, raw))
     }
 
     /// Has everything listed and judged again before the next attempt.

@@ -164,7 +164,9 @@ fn status_fault(call: &str, code: u16, body: &[u8]) -> Fault {
     let message = status["message"].as_str().unwrap_or("the reply is no Kubernetes status");
     let class = match code {
         // A dead or refusing webhook does not pass, and its name is in the message.
-        _ if message.contains("webhook") && code != 404 && !message.contains(" is forbidden: User ") => FaultClass::Other,
+        _ if message.contains("webhook") && code != 404 && !message.contains(" is forbidden: User ") => {
+            FaultClass::Other
+        }
         401 => FaultClass::Credentials,
         403 if message.contains(" cannot ") => FaultClass::Denied,
         // A path that is not served answers 404 too, but names no object.

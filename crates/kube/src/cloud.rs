@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use decom_core::{
-    Action, Advice, Claim, Error, Fate, Fault, FaultClass, Identity, Inventory, Key, Ledger, Observe, Policy, Presence,
+    Action, Advice, Claim, Error, Fate, Fault, FaultClass, Identity, Inventory, Key, Ledger, Observe, Presence,
     Provider, Resource, Scope, Survey, Target, UsageError, Write,
 };
 use tokio::time::Instant;
@@ -63,10 +63,12 @@ impl Recorded {
 
     fn claims(&self, resource: &Resource) -> Vec<Claim> {
         let is = |id: &String| resource.id() == id || resource.aliases.contains(id);
-        let records = |all: &[(String, Key)]| all.iter().find(|(id, _)| is(id)).map(|(_, by)| format!("{by} records it"));
+        let records =
+            |all: &[(String, Key)]| all.iter().find(|(id, _)| is(id)).map(|(_, by)| format!("{by} records it"));
         let other = self.site.elsewhere.iter().find(|(id, _)| is(id));
         let made = records(&self.site.operator_network).filter(|_| resource.tags.contains_key(OPERATOR_TAG));
-        let made = made.filter(|_| other.is_none()).map(|it| Claim::OwnedByMaker(format!("aws-vpc-operator made it: {it}")));
+        let made =
+            made.filter(|_| other.is_none()).map(|it| Claim::OwnedByMaker(format!("aws-vpc-operator made it: {it}")));
         let mut claims: Vec<Claim> = made.into_iter().chain(records(&self.site.recorded).map(Claim::Owned)).collect();
         if resource.is_marked() || !claims.is_empty() {
             claims.extend(other.map(|(_, cluster)| Claim::UsedBy(cluster.clone())));
@@ -157,7 +159,8 @@ impl Sight {
         let unsure = |why: &str| Hold { why: format!("AWS cannot confirm that it is gone: {why}"), fix: ASK_AGAIN };
         let Answer { place, inventory, left } = self.answer.as_ref().map_err(|why| unsure(why))?;
         let theirs = |it: &Resource| !it.is_marked() && it.claims.iter().any(|it| matches!(it, Claim::OtherOwned(_)));
-        let named = |it: &Resource| (it.id() == &*object.name || it.name.as_deref() == Some(&object.name)) && !theirs(it);
+        let named =
+            |it: &Resource| (it.id() == &*object.name || it.name.as_deref() == Some(&object.name)) && !theirs(it);
         let network: Vec<&str> = network_ids(object).collect();
         let guarded = |it: &Resource| match proof {
             // Before the operator has recorded an id, only its tags tell.
@@ -178,12 +181,21 @@ impl Sight {
         let mut found: Vec<&Key> = if kinds.is_empty() {
             left.as_ref().map_err(|why| unsure(why))?.iter().collect()
         } else {
-            inventory.resources.values().filter(|it| kinds.contains(&&*it.key.kind) && guarded(it)).map(|it| &it.key).collect()
+            inventory
+                .resources
+                .values()
+                .filter(|it| kinds.contains(&&*it.key.kind) && guarded(it))
+                .map(|it| &it.key)
+                .collect()
         };
         if !found.is_empty() {
             found.sort_by_key(|key| &*key.kind != VPC);
             let shown: Vec<String> = found.iter().take(8).map(ToString::to_string).collect();
-            let more = if found.len() > shown.len() { format!(" and {} more", found.len() - shown.len()) } else { String::new() };
+            let more = if found.len() > shown.len() {
+                format!(" and {} more", found.len() - shown.len())
+            } else {
+                String::new()
+            };
             return Err(Hold {
                 why: format!("{place} still has {}{more}", shown.join(", ")),
                 fix: "remove that first: `decom destroy --provider kubernetes --cluster NAME --namespace NS` takes both sides",
@@ -200,7 +212,7 @@ impl Sight {
 async fn ask(cloud: &dyn Cloud, site: Site, options: &Options) -> Result<Answer, Error> {
     let provider = Recorded::open(cloud, site, options).await?;
     let left = if provider.site.whole {
-        match Survey::take(&provider, provider.target.clone(), Policy::default(), &Ledger::default()).await {
+        match Survey::take(&provider, provider.target.clone(), options.policy.clone(), &Ledger::default()).await {
             Err(Error::Usage(doubt)) => Err(doubt.to_string()),
             survey => {
                 let entries = survey?.verify_report(&provider).resources.into_iter();

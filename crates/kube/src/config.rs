@@ -18,7 +18,8 @@ pub(crate) async fn connect(options: &Options) -> Result<(Client, Identity), Err
     let server = format!("{}{port}{}", url.host().unwrap_or_default(), url.path().trim_end_matches('/'));
     let scope = options.namespace.as_deref().unwrap_or("*");
     // A credential plugin runs here, and may never return.
-    let built = tokio::task::spawn_blocking(|| kube::Client::try_from(config).map_err(|it| transport_fault("connect", &it)));
+    let built =
+        tokio::task::spawn_blocking(|| kube::Client::try_from(config).map_err(|it| transport_fault("connect", &it)));
     let inner = built.await.map_err(|error| Fault::new(FaultClass::Other, "connect", error.to_string()))??;
     Ok((Client::new(inner, options.qps), Identity::new("kubernetes", &server, scope, &caller)))
 }

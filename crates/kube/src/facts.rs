@@ -44,9 +44,13 @@ pub(crate) fn fields(kind: &Kind) -> &'static [&'static str] {
         (FLEET, "Cluster") => &["spec.clientID", "status.namespace"],
         (FLEET, "ClusterRegistration") => &["spec.clientID", "status.clusterName", "status.granted"],
         (FLEET, "Bundle") => &["spec.targets.*.clusterName"],
-        (RANCHER, _) => &["spec.clusterName", "status.backingNamespace", "clusterName", "projectName", "principalIds.*"],
+        (RANCHER, _) => {
+            &["spec.clusterName", "status.backingNamespace", "clusterName", "projectName", "principalIds.*"]
+        }
         (PROVISIONING, _) => &["status.clusterName"],
-        (CAPI, "Cluster") => &["spec.controlPlaneEndpoint.host", "spec.topology.version", "spec.infrastructureRef.kind"],
+        (CAPI, "Cluster") => {
+            &["spec.controlPlaneEndpoint.host", "spec.topology.version", "spec.infrastructureRef.kind"]
+        }
         (_, "AWSCluster" | "AWSManagedControlPlane") => &[
             "spec.region",
             "spec.identityRef.kind",

@@ -73,12 +73,16 @@ fn fleet(finalizer: &str) -> Option<(&'static str, Proof)> {
 
 fn rancher(finalizer: &str) -> Option<(&'static str, Proof)> {
     match finalizer.strip_prefix("controller.cattle.io/").or(finalizer.strip_prefix("wrangler.cattle.io/"))? {
-        "mgmt-auth-crtb-controller" | "mgmt-auth-prtb-controller" | "mgmt-project-rbac-remove"
+        "mgmt-auth-crtb-controller"
+        | "mgmt-auth-prtb-controller"
+        | "mgmt-project-rbac-remove"
         | "mgmt-cluster-rbac-remove" => Some(("RBAC objects and namespaces in the management cluster", Proof::Parts)),
-        "cluster-provisioner-controller" | "cluster-agent-controller-cleanup" | "cluster-scoped-gc"
-        | "mgmt-cluster-remove" | "provisioning-cluster-remove" | "rke-cluster-remove" => {
-            Some(("the real cluster, its machines and its agent", Proof::OutOfSight))
-        }
+        "cluster-provisioner-controller"
+        | "cluster-agent-controller-cleanup"
+        | "cluster-scoped-gc"
+        | "mgmt-cluster-remove"
+        | "provisioning-cluster-remove"
+        | "rke-cluster-remove" => Some(("the real cluster, its machines and its agent", Proof::OutOfSight)),
         _ => None,
     }
 }

@@ -1,9 +1,10 @@
 //! What a run on one Cluster API cluster adds: its cloud side, the deletion of the Cluster alone, and the wait for it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use decom_core::{Error, Fault, FaultClass, Provider, Target};
+use decom_core::{DataChoice, Error, Fault, FaultClass, Provider, Target};
 use tokio::time::{Instant, sleep};
 
 use crate::cloud::Recorded;
@@ -63,6 +64,16 @@ impl Management {
         case.halted.is_some() || case.skipped.is_some() || (live && held)
     }
 
+    /// Whether the run has begun to act, so that its first look is out of date.
+    pub fn has_begun(&self) -> bool {
+        self.session.begun.load(Ordering::Relaxed)
+    }
+
+    /// Takes a decision on workload data that was made after the first look.
+    pub fn decide_data(&mut self, choice: DataChoice) {
+        self.session.options.policy.data = Some(choice);
+    }
+
     /// None if the run names no cluster that has objects of CAPA's.
     pub async fn cloud_side(&self) -> Result<Option<CloudSide>, Error> {
         let Some(site) = self.bounds.site.clone() else { return Ok(None) };
@@ -74,7 +85,11 @@ impl Management {
     /// Deletes the Cluster alone, and returns once its objects are gone or have not changed for `stall`.
     ///
     /// `on_change` is told how many are left. If the Cluster was gone already, no controller is waited for.
-    pub async fn delete_cluster(&self, stall: Duration, on_change: &mut (dyn FnMut(usize) + Send)) -> Result<(), Fault> {
+    pub async fn delete_cluster(
+        &self,
+        stall: Duration,
+        on_change: &mut (dyn FnMut(usize) + Send),
+    ) -> Result<(), Fault> {
         let Some((look, case)) = self.subject() else { return Ok(()) };
         if self.is_halted() {
             return Err(Fault::new(FaultClass::Other, "delete", "the cluster is paused, kept or held on purpose"));
@@ -96,7 +111,8 @@ impl Management {
         while changed.elapsed() < stall {
             let mut now = BTreeSet::new();
             for kind in kinds.values() {
-                let objects = list(&self.session.client, &self.session.options.policy, kind, &root.namespace, None).await?;
+                let objects =
+                    list(&self.session.client, &self.session.options.policy, kind, &root.namespace, None).await?;
                 let ours = objects.into_iter().filter(|it| uids.contains(&*it.uid));
                 // A controller that keeps failing rewrites the status, so that is not progress.
                 now.extend(ours.map(|it| (it.uid, it.deleting, it.finalizers)));

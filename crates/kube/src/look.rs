@@ -10,6 +10,7 @@ use futures::{StreamExt, stream};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
+use crate::Family;
 use crate::cloud::Sight;
 use crate::finalizers::{Proof, guard};
 use crate::judge::{Circumstances, ClusterId, Findings, Hold, Scene, Status};
@@ -18,7 +19,6 @@ use crate::lots::{self, Lot};
 use crate::object::Object;
 use crate::provider::Session;
 use crate::site::Site;
-use crate::Family;
 
 /// How long a deletion is waited for once nothing at all has gone. The namespace controller is the slower one.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -71,9 +71,10 @@ impl Look {
         };
         let capi = (0..findings.cases.len()).filter(|&case| findings.cases[case].id.family == Family::Capi);
         let sites: HashMap<usize, Site> = capi.filter_map(site).collect();
-        let asks = sites.iter().filter(|(case, _)| needs_cloud(&world, &findings, **case)).map(|(&case, site)| async move {
-            (case, Arc::new(Sight::take(&*session.cloud, site.clone(), options).await))
-        });
+        let asks =
+            sites.iter().filter(|(case, _)| needs_cloud(&world, &findings, **case)).map(|(&case, site)| async move {
+                (case, Arc::new(Sight::take(&*session.cloud, site.clone(), options).await))
+            });
         let asks: Vec<_> = asks.collect();
         let sights: HashMap<usize, Arc<Sight>> = stream::iter(asks).buffer_unordered(CLOUDS_AT_ONCE).collect().await;
         let begun = session.begun.load(Ordering::Relaxed);
@@ -146,7 +147,8 @@ impl Look {
 fn needs_cloud(world: &World, findings: &Findings, case: usize) -> bool {
     let case = &findings.cases[case];
     let items = case.items.iter().map(|&at| &findings.items[at]).filter(|item| item.status.is_left());
-    let mut proofs = items.flat_map(|item| &world.objects[item.object].finalizers).filter_map(|it| guard(it, Family::Capi, ""));
+    let mut proofs =
+        items.flat_map(|item| &world.objects[item.object].finalizers).filter_map(|it| guard(it, Family::Capi, ""));
     let held = |root: &Object| root.deleting.is_none() || root.fact(crate::facts::HOLD).is_some();
     !case.root.is_some_and(|root| held(&world.objects[root]))
         && proofs.any(|(_, proof)| !matches!(proof, Proof::Parts | Proof::OutOfSight))

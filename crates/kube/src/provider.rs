@@ -91,9 +91,10 @@ impl Management {
             if case.id.family != Family::Capi && look.findings.item_of_root(at).is_none() {
                 notes.push(format!("{} exists, and stays: only its leftovers are taken", case.id));
             }
-            notes.extend(root.fact(facts::APPLIED_BY).map(|owner| {
-                format!("{owner} owns {}, and may apply it again; remove it there too", root.key())
-            }));
+            notes.extend(
+                root.fact(facts::APPLIED_BY)
+                    .map(|owner| format!("{owner} owns {}, and may apply it again; remove it there too", root.key())),
+            );
         }
         notes
     }
@@ -121,11 +122,18 @@ fn check_unique(look: &Look, options: &Options) -> Result<(), UsageError> {
     if spread || (live.is_some() && cases.len() > 1) {
         let all: Vec<String> = cases.iter().map(|case| case.id.to_string()).collect();
         let how = if spread { "--namespace" } else { "--cluster capi:NAME, fleet:NAME or rancher:NAME" };
-        return Err(UsageError::new(format!("the name is not unique: {}; say which is meant with {how}", all.join(", "))));
+        return Err(UsageError::new(format!(
+            "the name is not unique: {}; say which is meant with {how}",
+            all.join(", ")
+        )));
     }
     let Some(root) = live else { return Ok(()) };
     if options.namespace.is_none() {
-        return Err(UsageError::new(format!("{} is live; name it in full, with --namespace {}", root.key(), root.namespace)));
+        return Err(UsageError::new(format!(
+            "{} is live; name it in full, with --namespace {}",
+            root.key(),
+            root.namespace
+        )));
     }
     match root.fact("spec.infrastructureRef.kind").filter(|kind| !kind.starts_with("AWS")) {
         Some(kind) => Err(UsageError::new(format!(
@@ -167,7 +175,8 @@ impl Observe for Management {
 
     fn advise(&self, advice: Advice<'_>, resource: &Resource) -> Option<Vec<String>> {
         let (look, options) = (self.look(), &self.session.options);
-        let object = look.object(*look.lot(&resource.key)?.items.first().filter(|_| matches!(advice, Advice::Inspect))?);
+        let object =
+            look.object(*look.lot(&resource.key)?.items.first().filter(|_| matches!(advice, Advice::Inspect))?);
         let kubeconfig = options.kubeconfig.as_ref().map(|path| path.display().to_string());
         let flags = [
             ("--namespace", Some(&*object.namespace).filter(|it| !it.is_empty())),
@@ -175,7 +184,13 @@ impl Observe for Management {
             ("--context", options.context.as_deref()),
         ];
         let flags = flags.into_iter().filter_map(|(flag, value)| Some([flag, value?])).flatten();
-        Some(["kubectl", "describe", &object.kind.label, &object.name].into_iter().chain(flags).map(String::from).collect())
+        Some(
+            ["kubectl", "describe", &object.kind.label, &object.name]
+                .into_iter()
+                .chain(flags)
+                .map(String::from)
+                .collect(),
+        )
     }
 }
 

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use decom_core::Key;
 
+use crate::facts;
 use crate::finalizers::VPC_OPERATOR;
 use crate::judge::{ClusterId, Findings, Scene};
 use crate::object::Object;
-use crate::facts;
 
 pub(crate) const VPC: &str = "vpc";
 pub(crate) const SUBNET: &str = "subnet";

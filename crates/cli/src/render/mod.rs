@@ -1,12 +1,15 @@
 //! Renders a report as lines of text. Everything shown here is in the JSON form too.
 
 mod blockers;
+mod clusters;
 mod resources;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use decom_core::{Fate, Identity, Named, Outcome, Report, Target};
+
+pub use self::clusters::clusters;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {

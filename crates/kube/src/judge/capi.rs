@@ -11,7 +11,8 @@ use crate::{Family, facts};
 pub(super) fn claim(scene: Scene<'_>, findings: &mut Findings) {
     let world = scene.world;
     let places = |group| world.of(group, "Cluster").map(|(at, it)| ((&*it.namespace, &*it.name), at));
-    let (clusters, provisioned): (HashMap<_, _>, HashMap<_, _>) = (places(CAPI).collect(), places(PROVISIONING).collect());
+    let (clusters, provisioned): (HashMap<_, _>, HashMap<_, _>) =
+        (places(CAPI).collect(), places(PROVISIONING).collect());
     let ended = |findings: &mut Findings, place: (&str, &str)| {
         let root = clusters.get(&place).copied();
         let due = |root: usize| scene.options.cluster.is_some() || scene.is_stuck(&world.objects[root]);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Findings, Hold, Status, capi};
+use super::{Findings, Hold, capi};
 use crate::catalog::{FLEET, RANCHER, RBAC, is_capi};
 use crate::listing::World;
 use crate::object::Object;
@@ -41,7 +41,8 @@ pub(super) fn claim(world: &World, findings: &mut Findings) {
         let case = findings.items[home].case;
         let id = &findings.cases[case].id;
         let in_project = id.family == Family::Rancher && *object.namespace != *id.name;
-        if findings.item_of(at).is_some() || belongs(object, id.family) || (in_project && object.kind.name == "Secret") {
+        if findings.item_of(at).is_some() || belongs(object, id.family) || (in_project && object.kind.name == "Secret")
+        {
             findings.add(at, case, "it is in the cluster's namespace").parents.push(namespace);
         } else if !is_furniture(object) || object.fact(facts::KEEP).is_some() || !object.finalizers.is_empty() {
             let why = format!("it holds {}, which is not known to be the cluster's", object.key());
@@ -74,7 +75,9 @@ fn is_furniture(object: &Object) -> bool {
     match (object.kind.group.as_str(), object.kind.name.as_str()) {
         ("", "ServiceAccount") => &*object.name == "default",
         ("", "Secret") => object.fact(facts::TOKEN_OF) == Some("default"),
-        ("", "ConfigMap") => ["kube-root-ca.crt", "openshift-service-ca.crt", "istio-ca-root-cert"].contains(&&*object.name),
+        ("", "ConfigMap") => {
+            ["kube-root-ca.crt", "openshift-service-ca.crt", "istio-ca-root-cert"].contains(&&*object.name)
+        }
         _ => false,
     }
 }

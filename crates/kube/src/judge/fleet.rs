@@ -45,7 +45,9 @@ impl<'a> Fleet<'a> {
 
     fn has_ended(&self, place: Place<'_>) -> bool {
         let over = |&root: &usize| self.scene.is_stuck(&self.scene.world.objects[root]);
-        place != ("fleet-local", "local") && !self.provisioned.contains(&place) && self.clusters.get(&place).is_none_or(over)
+        place != ("fleet-local", "local")
+            && !self.provisioned.contains(&place)
+            && self.clusters.get(&place).is_none_or(over)
     }
 
     /// The case of a cluster that is gone or stuck.
@@ -128,7 +130,8 @@ impl<'a> Fleet<'a> {
             }
         }
         let mut agents = HashMap::new();
-        for (at, it) in world.of(FLEET, "Bundle").filter(|(_, it)| it.fact(facts::SET_ID) == Some("fleet-manage-agent")) {
+        for (at, it) in world.of(FLEET, "Bundle").filter(|(_, it)| it.fact(facts::SET_ID) == Some("fleet-manage-agent"))
+        {
             if let [name] = it.facts("spec.targets.*.clusterName").collect::<Vec<_>>()[..]
                 && let Some(case) = self.ended(findings, (&it.namespace, name))
             {
@@ -138,7 +141,10 @@ impl<'a> Fleet<'a> {
         }
         for (at, it) in world.of(FLEET, "BundleDeployment") {
             if let Some(&case) = homes.get(&*it.namespace) {
-                findings.add(at, case, "it is in the cluster's namespace").before.extend(agents.get(&(case, &*it.name)));
+                findings
+                    .add(at, case, "it is in the cluster's namespace")
+                    .before
+                    .extend(agents.get(&(case, &*it.name)));
             }
         }
         for (at, it) in world.of(FLEET, "ClusterRegistrationToken") {

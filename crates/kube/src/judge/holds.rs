@@ -78,7 +78,8 @@ impl Findings {
             return if releasing { Status::Due } else { Hold::status(why, RELEASE) };
         }
         // The controllers have not been asked yet, and a hold on a template lifts when they have done their work.
-        let live = case.id.family == Family::Capi && case.root.is_some_and(|root| scene.world.objects[root].deleting.is_none());
+        let live = case.id.family == Family::Capi
+            && case.root.is_some_and(|root| scene.world.objects[root].deleting.is_none());
         if let Some(hold) = object.fact(facts::HOLD).filter(|_| !(live && object.kind.name.ends_with("Template"))) {
             return Hold::status(hold.into(), "wait for it, or ask whoever runs it; decom never releases such a hold");
         }
@@ -145,7 +146,9 @@ impl Findings {
         let guarded = root.filter(|&at| matches!(&self.items[at].status, Status::Held(hold) if hold.fix != RELEASE));
         let Some(holder) = self.cases[case].halted.or(guarded) else { return };
         for at in members.into_iter().filter(|&at| at != holder) {
-            if self.items[at].status.is_open() || matches!(&self.items[at].status, Status::Held(it) if it.fix == RELEASE) {
+            if self.items[at].status.is_open()
+                || matches!(&self.items[at].status, Status::Held(it) if it.fix == RELEASE)
+            {
                 self.items[at].status = Status::Behind(holder);
             }
         }
@@ -175,9 +178,11 @@ impl Findings {
     fn hold_the_rest(&mut self, scene: Scene<'_>, case: usize, parts: &HashMap<usize, Vec<usize>>) {
         let mut pending = self.blocked(case);
         let untouched = |findings: &Self, at: usize| {
-            findings.items[at].status == Status::Due && scene.world.objects[findings.items[at].object].deleting.is_none()
+            findings.items[at].status == Status::Due
+                && scene.world.objects[findings.items[at].object].deleting.is_none()
         };
-        let serious = pending.iter().find(|&&at| matches!(&self.items[at].status, Status::Held(it) if it.fix != RELEASE));
+        let serious =
+            pending.iter().find(|&&at| matches!(&self.items[at].status, Status::Held(it) if it.fix != RELEASE));
         let stuck = self.cases[case].root.is_some();
         if let Some(&holder) = serious.or(pending.first().filter(|_| stuck)) {
             for at in self.cases[case].items.clone() {
@@ -207,7 +212,8 @@ fn root_refusal(scene: Scene<'_>, known: &Circumstances<'_>, root: &Object) -> O
         let why = "it is the management cluster that this run talks to".into();
         return Some(Hold::status(why, "move it to another management cluster, and destroy it from there"));
     }
-    root.fact("spec.topology.version").filter(|_| root.deleting.is_some() && root.fact(facts::OK_TO_DELETE).is_none())?;
+    root.fact("spec.topology.version")
+        .filter(|_| root.deleting.is_some() && root.fact(facts::OK_TO_DELETE).is_none())?;
     let hooks = |it: &&Object| it.facts("status.handlers.*.requestHook.hook").any(|hook| hook == "BeforeClusterDelete");
     let extension = scene.world.objects.iter().find(hooks)?;
     let why = format!("the BeforeClusterDelete hook of {} has not agreed to its deletion", extension.key());

@@ -34,7 +34,8 @@ pub(super) fn spare(scene: Scene<'_>, findings: &mut Findings) {
 fn other_owner(scene: Scene<'_>, findings: &Findings, by_uid: &HashMap<&str, usize>, at: usize) -> Option<Status> {
     let (world, item) = (scene.world, &findings.items[at]);
     let (object, root) = (&world.objects[item.object], findings.cases[item.case].root);
-    let owned_by_design = ["Bundle", "ClusterResourceSetBinding", "HelmReleaseProxy"].contains(&object.kind.name.as_str());
+    let owned_by_design =
+        ["Bundle", "ClusterResourceSetBinding", "HelmReleaseProxy"].contains(&object.kind.name.as_str());
     if owned_by_design || item.finalizer.is_some() || root == Some(item.object) {
         return None;
     }
@@ -72,7 +73,8 @@ fn skip_cases(scene: Scene<'_>, findings: &mut Findings) {
 /// What stays keeps its parts.
 fn hand_down(scene: Scene<'_>, findings: &mut Findings) {
     let parts = findings.parts();
-    let mut pending: Vec<usize> = (0..findings.items.len()).filter(|&at| !findings.items[at].status.is_left()).collect();
+    let mut pending: Vec<usize> =
+        (0..findings.items.len()).filter(|&at| !findings.items[at].status.is_left()).collect();
     while let Some(at) = pending.pop() {
         let with = || format!("stays with {}", scene.world.objects[findings.items[at].object].key()).into();
         let status = match findings.items[at].status {
@@ -92,7 +94,8 @@ fn hand_down(scene: Scene<'_>, findings: &mut Findings) {
 /// Nothing goes whose deletion would take along what stays.
 fn hand_up(scene: Scene<'_>, findings: &mut Findings) {
     let objects = &scene.world.objects;
-    let mut pending: Vec<usize> = (0..findings.items.len()).filter(|&at| !findings.items[at].status.is_left()).collect();
+    let mut pending: Vec<usize> =
+        (0..findings.items.len()).filter(|&at| !findings.items[at].status.is_left()).collect();
     while let Some(at) = pending.pop() {
         let (status, object) = (findings.items[at].status.clone(), &objects[findings.items[at].object]);
         if findings.items[at].finalizer.is_some() {

@@ -1,0 +1,76 @@
+//! `orphans` and `sweep` in a management cluster.
+
+use std::time::Duration;
+
+use decom_core::{Blocker, Gap, Identity, Observe, Outcome, Report, Survey, Target, Timing};
+use decom_kube::{ClusterSummary, Management};
+use serde::Serialize;
+use tokio::time::Instant;
+
+use super::{Context, Deadline, options, rerun};
+use crate::args::Scan;
+use crate::failure::Failure;
+use crate::render;
+
+const MIN_AGE: Duration = Duration::from_secs(3600);
+
+#[derive(Serialize)]
+struct Json<'a> {
+    format_version: u32,
+    outcome: Outcome,
+    error: &'a Option<String>,
+    #[serde(flatten)]
+    identity: &'a Identity,
+    clusters: &'a [ClusterSummary],
+    blockers: &'a [Blocker],
+    gaps: &'a [Gap],
+    notes: &'a [String],
+    seconds: f64,
+}
+
+impl Context<'_> {
+    /// Without `yes`, which says whether to skip the question, it only looks.
+    pub(in crate::commands) async fn scan_kube(&mut self, scan: &Scan, yes: Option<bool>) -> Result<u8, Failure> {
+        if yes == Some(false) && !self.terminal.can_ask() {
+            return Err(Failure::usage("there is no terminal to ask on; review `decom orphans`, then pass --yes"));
+        }
+        let (mut deadline, mut options) = (Deadline::new(scan.timeout), options(&scan.kube, &scan.access));
+        (options.min_age, options.policy.keep) = (scan.min_age.unwrap_or(MIN_AGE), scan.keep.clone());
+        let management = self.connect_kube(options.clone(), &scan.access, deadline.left()).await?;
+        let target = Target::new("_orphans")?;
+        let (mut ledger, began) = (self.open_ledger(management.identity(), &target), Instant::now());
+        let mut survey = Survey::take(&management, target, options.policy.clone(), &ledger).await?;
+        survey.set_rerun_command(rerun("sweep", &options, &scan.access));
+        survey.check_keeps(&scan.keep)?;
+        let Some(yes) = yes else {
+            return self.conclude_scan(&management, survey.why_report(&management, None).await?, &deadline);
+        };
+        if survey.has_work() && !(yes && self.terminal.quiet) {
+            let found = survey.verify_report(&management);
+            self.terminal.say(&render::clusters(&management.summary(), &found, self.terminal.verbose));
+        }
+        if survey.has_work() && !yes {
+            let asked = Instant::now();
+            self.confirm(&Target::new("these")?).await?;
+            deadline.excuse(asked);
+        }
+        let timing = Timing::new(deadline.left_at(began), scan.settle.unwrap_or_default());
+        let report = self.clear(&management, survey, timing, &mut ledger).await;
+        self.conclude_scan(&management, report, &deadline)
+    }
+
+    fn conclude_scan(&self, management: &Management, mut report: Report, deadline: &Deadline) -> Result<u8, Failure> {
+        report.notes.extend(management.notes());
+        report.seconds = deadline.start.elapsed().as_millis() as f64 / 1000.0;
+        let clusters = &management.summary();
+        if self.terminal.json {
+            let Report { format_version, outcome, ref error, ref identity, seconds, .. } = report;
+            let Report { blockers, gaps, notes, .. } = &report;
+            let json = Json { format_version, outcome, error, identity, clusters, blockers, gaps, notes, seconds };
+            self.terminal.print_json(&json)?;
+        } else {
+            self.terminal.say(&render::clusters(clusters, &report, self.terminal.verbose));
+        }
+        Ok(report.outcome.exit_code())
+    }
+}
