@@ -1,0 +1,120 @@
+"""The real binary against a real API server, with an emulated AWS account behind it."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from harness import run_aws, shell
+
+CLOUDS = Path(__file__).with_name("kube_clouds.py")
+KUBE = "--provider kubernetes"
+SWEEP = f'"$DECOM" sweep {KUBE} --yes --release-finalizers'
+EDGE2 = f"{KUBE} --cluster edge2 --namespace org-acme"
+DESTROY = "--yes --release-finalizers --settle 1s"
+
+
+def run_kube(decom, scenario, *steps, cloud="empty", read_only=True):
+    """Each step is a shell command and the status that it must end with. The last one's is the run's."""
+    script = "".join(
+        f'{line}\nstatus=$?; [ $status = {want} ] || echo "WRONG STATUS $status"\n' for line, want in steps
+    )
+    command = [sys.executable, "-m", "kube", scenario, "--", *shell(script + "exit $status", decom)]
+    run = run_aws(cloud, command, read_only=read_only, extra_scenarios=CLOUDS, timeout=400)
+    run.assert_passed()
+    assert run.exit == 0 and "WRONG STATUS" not in run.output, run.report()
+    return run.output
+
+
+def reports(output):
+    return [json.loads(text) for text in re.findall(r"^\{$.*?^\}$", output, re.MULTILINE | re.DOTALL)]
+
+
+def test_fleet_orphans(decom):
+    edge = f"{KUBE} --cluster edge --namespace fleet-default"
+    output = run_kube(
+        decom,
+        "fleet-orphans",
+        (f'"$DECOM" orphans {KUBE} --output json', 3),
+        (f'"$DECOM" sweep {KUBE}', 2),
+        (f'"$DECOM" plan {KUBE} --cluster edge', 2),
+        (f'"$DECOM" verify {edge}', 3),
+        (f'"$DECOM" destroy {edge} --yes', 0),
+        (f'"$DECOM" verify {edge}', 0),
+        (f'"$DECOM" sweep {KUBE} --yes', 0),
+        (f'"$DECOM" orphans {KUBE}', 0),
+    )
+    (found,) = reports(output)
+    assert sum(sum(cluster["left"].values()) for cluster in found["clusters"]) == 400
+    assert {cluster["state"] for cluster in found["clusters"]} == {"live", "orphan"}
+
+
+def test_rancher_leftovers(decom):
+    output = run_kube(decom, "rancher-leftovers", (f'"$DECOM" why {KUBE} --cluster c-9zzt4', 3), (SWEEP, 0))
+    assert "run again with --release-finalizers" in output
+
+
+def test_capi_leftovers(decom):
+    run_kube(decom, "capi-leftovers", (SWEEP, 0))
+
+
+def test_a_stuck_finalizer_needs_the_flag_and_the_right_account(decom):
+    output = run_kube(
+        decom,
+        "capi-stuck-finalizer",
+        (f'"$DECOM" sweep {KUBE} --yes', 3),
+        (f"{SWEEP} --account 210987654321", 3),
+        (f"{SWEEP} --min-age 2d", 0),
+        (f'"$DECOM" why {KUBE} --cluster private21 --namespace org-giantswarm', 3),
+        (SWEEP, 0),
+    )
+    assert "guards the VPC and its subnets; AWS account 123456789012, region eu-west-2 says that it is gone" in output
+    assert "wrong account" in output
+
+
+def test_a_deletion_guard_is_shown_and_obeyed(decom):
+    destroy = f'"$DECOM" destroy {KUBE} --cluster guarded --namespace org-acme {DESTROY}'
+    output = run_kube(decom, "deletion-guard", (destroy, 3), (SWEEP, 3))
+    assert "Deletion is not allowed until 7 days have passed" in output and "next try: 20" in output
+
+
+def test_each_hold_is_named(decom):
+    output = run_kube(decom, "holds", (SWEEP, 3))
+    for cause in ("spec.paused", "example.com/audit is unknown", "/runbook", "validation.example.com"):
+        assert cause in output
+
+
+def test_a_denied_listing_deletes_nothing(decom):
+    output = run_kube(decom, "denied-listing", (SWEEP, 4))
+    assert "list clusters.fleet.cattle.io" in output and "list clusters.cluster.x-k8s.io" in output
+
+
+def test_an_irrelevant_api_that_is_down_is_a_warning(decom):
+    assert "metrics.k8s.io is down" in run_kube(decom, "dead-api", (f"{SWEEP} --qps 50", 0))
+
+
+def test_a_finalizer_whose_vpc_exists_is_kept(decom):
+    assert "still has vpc vpc-" in run_kube(decom, "vpc-still-exists", (SWEEP, 3), cloud="capa-stays")
+
+
+def test_a_cluster_that_comes_back_stops_the_run(decom):
+    output = run_kube(decom, "comes-back", (f'"$DECOM" destroy {EDGE2} {DESTROY}', 3), cloud="capa-stays")
+    assert "has come back: Helm release org-acme/edge2-chart" in output
+
+
+@pytest.mark.parametrize("scenario", ["both-sides", "both-sides-v1beta2"])
+def test_both_sides_go_with_dead_controllers(decom, scenario, tmp_path):
+    target = f"--plan {tmp_path}/plan.json" if scenario == "both-sides" else EDGE2
+    output = run_kube(
+        decom,
+        scenario,
+        (f'"$DECOM" plan {EDGE2} --out {tmp_path}/plan.json --output json', 0),
+        (f'"$DECOM" destroy {target} {DESTROY}', 0),
+        (f'"$DECOM" verify {EDGE2}', 0),
+        cloud="capa-goes",
+        read_only=False,
+    )
+    (plan,) = reports(output)
+    assert {"vpc", "autoscaling-group", "classic-load-balancer"} <= {step["kind"] for step in plan["cloud"]["steps"]}
+    assert any("Helm release" in note for note in plan["notes"]) == (scenario == "both-sides")
