@@ -11,7 +11,12 @@ def operator_cluster(world):
     for subnet in net.private:
         parts.tag(world, subnet, {"kubernetes.io/cluster/edge2": "shared"})
     cluster = clusters.capa(world, "edge2", net)
-    extras.scaling_group(world, "edge2-pool0", net.private[0], cluster.tags, 1)
+    template = extras.launch_template(
+        world, "edge2-pool0", parts.security_group(world, net, "pool", cluster.tags), cluster.tags
+    )
+    extras.scaling_group(
+        world, "edge2-pool0", net.private[0], cluster.tags, 1, LaunchTemplate={"LaunchTemplateId": template}
+    )
     world.environment = {"CAPA_VPC": net.vpc, "CAPA_SUBNETS": " ".join(net.private)}
     return net
 

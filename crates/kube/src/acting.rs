@@ -89,6 +89,9 @@ impl Management {
                 releases.push(finalizer);
             }
         }
+        if object.deleting.is_none() && !releases.is_empty() {
+            self.session.client.try_patch(object).await?;
+        }
         self.check_cluster(look, item.case).await?;
         if object.deleting.is_none() {
             meta = self.write(object, meta, None).await?;

@@ -70,7 +70,7 @@ impl Kind {
             (FLEET | RANCHER | PROVISIONING | CAPI, "Cluster") => Some(2),
             (FLEET, "ClusterRegistration") => Some(1),
             (FLEET, "Bundle" | "BundleDeployment" | "ClusterRegistrationToken") | (RANCHER | RBAC, _) => Some(0),
-            ("", "Namespace" | "Secret" | "ServiceAccount") => Some(0),
+            ("", "Namespace" | "Secret" | "ServiceAccount" | "ConfigMap") => Some(0),
             (group, _) => is_capi(group).then_some(0),
         }
     }

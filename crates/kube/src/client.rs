@@ -31,7 +31,7 @@ enum Call<'a> {
     Get(&'a str, bool),
     List(&'a ListParams, bool),
     Delete(&'a str, &'a DeleteParams),
-    Patch(&'a str, &'a serde_json::Value),
+    Patch(&'a str, &'a serde_json::Value, &'a PatchParams),
 }
 
 pub(crate) struct Client {
@@ -73,7 +73,16 @@ impl Client {
     /// Replaces the finalizers of this very object, as it was at `version`.
     pub async fn set_finalizers(&self, object: &Object, version: &str, finalizers: &[&str]) -> Result<Raw, Fault> {
         let patch = json!({"metadata": {"uid": &*object.uid, "resourceVersion": version, "finalizers": finalizers}});
-        let (kind, call) = (&object.kind, Call::Patch(&object.name, &patch));
+        self.patch(object, &patch, &PatchParams::default()).await
+    }
+
+    /// Finds out whether the server would take a patch of the object, and changes nothing.
+    pub async fn try_patch(&self, object: &Object) -> Result<(), Fault> {
+        self.patch(object, &json!({}), &PatchParams::default().dry_run()).await.map(drop)
+    }
+
+    async fn patch(&self, object: &Object, patch: &serde_json::Value, params: &PatchParams) -> Result<Raw, Fault> {
+        let (kind, call) = (&object.kind, Call::Patch(&object.name, patch, params));
         self.call(&kind.call("patch"), &kind.path(&object.namespace), call, Patience::USUAL).await
     }
 
@@ -124,9 +133,7 @@ impl Client {
             Call::List(params, true) => base.list(params),
             Call::List(params, false) => base.list_metadata(params),
             Call::Delete(object, params) => base.delete(&escaped(object), params),
-            Call::Patch(object, patch) => {
-                base.patch_metadata(&escaped(object), &PatchParams::default(), &Patch::Merge(patch))
-            }
+            Call::Patch(object, patch, params) => base.patch_metadata(&escaped(object), params, &Patch::Merge(patch)),
         }
         .map_err(|error| broken(error.to_string()))?;
         if let (Call::Delete(..), Ok(accept)) = (call, METADATA.parse()) {

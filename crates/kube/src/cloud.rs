@@ -94,6 +94,12 @@ impl Observe for Recorded {
                 Arc::make_mut(resource).claims.extend(claims);
             }
         }
+        if let Some(vpc) = self.site.vpc.as_ref().filter(|_| self.site.has_namesake) {
+            // The planner takes a VPC that it cannot see for a typing error. Here it may simply be gone.
+            let mut record = Resource::new("recorded-vpc", vpc);
+            record.networks.push(Key::new(VPC, vpc));
+            inventory.add(record);
+        }
         *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = inventory.clone();
         Ok(inventory)
     }

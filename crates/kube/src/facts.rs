@@ -104,16 +104,16 @@ pub(crate) fn hold(meta: &Meta) -> Option<String> {
         })
     });
     let deliberate = |name: &&String| {
-        name.starts_with("deletion-blocker-operator.finalizers.giantswarm.io") || name.ends_with("/KopfFinalizerMarker")
+        // The garbage collector's `orphan` says that the dependents are to stay.
+        *name == "orphan"
+            || name.starts_with("deletion-blocker-operator.finalizers.giantswarm.io")
+            || name.ends_with("/KopfFinalizerMarker")
     };
     let finalizers = || meta.finalizers.iter().flatten();
     if let Some(finalizer) = finalizers().find(deliberate).or(finalizers().next().filter(|_| refusal.is_some())) {
         return Some(format!("finalizer {finalizer} is a deliberate hold{}", refusal.unwrap_or_default()));
     }
-    let hook = |key: &&String| {
-        let machine = key.contains(".delete.hook.machine.cluster.x-k8s.io") && !key.ends_with("/kcp-cleanup");
-        machine || key.starts_with("before-cluster-delete.hook.cluster.cluster.x-k8s.io")
-    };
+    let hook = |key: &&String| key.contains(".delete.hook.machine.cluster.x-k8s.io") && !key.ends_with("/kcp-cleanup");
     annotations().map(|(key, _)| key).find(hook).map(|key| format!("the hook {key} is a deliberate hold"))
 }
 

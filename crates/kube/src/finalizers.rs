@@ -35,6 +35,10 @@ pub(crate) fn scoped_to(finalizer: &str) -> Option<&str> {
     Some(finalizer.strip_prefix("clusterscoped.controller.cattle.io/")?.rsplit_once('_')?.1)
 }
 
+pub(crate) fn is_ranchers(finalizer: &str) -> bool {
+    ["controller.cattle.io/", "wrangler.cattle.io/"].iter().any(|prefix| finalizer.starts_with(prefix))
+}
+
 fn capi(finalizer: &str) -> Option<(&'static str, Proof)> {
     Some(match finalizer {
         "cluster.cluster.x-k8s.io" => ("its workers, control plane and infrastructure object", Proof::Parts),

@@ -13,8 +13,9 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use crate::client::Client;
-use crate::judge::{Case, ClusterId};
+use crate::judge::{Case, ClusterId, Scene};
 use crate::look::{Bounds, Look};
+use crate::site::Site;
 use crate::throttle::MOST_WIDTH;
 use crate::{Cloud, Family, Options, config, facts};
 
@@ -64,11 +65,18 @@ impl Management {
         if named {
             check_unique(&look, &session.options)?;
         }
+        let scene = Scene { world: &look.world, options: &session.options, now };
         let alive = |case: &&Case| case.root.is_some_and(|root| look.world.objects[root].deleting.is_none());
         let bounds = Bounds {
             live: look.findings.cases.iter().filter(alive).map(|case| case.id.clone()).collect(),
             clusters: look.findings.cases.iter().map(|case| case.id.clone()).collect(),
-            site: look.sites.values().next().filter(|_| named).cloned(),
+            site: look
+                .sites
+                .values()
+                .next()
+                .filter(|_| named)
+                .cloned()
+                .or_else(|| Site::by_name(scene, &look.findings)),
         };
         Ok(Self {
             session,

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use decom_core::Key;
 
-use crate::facts;
+use crate::catalog::CAPI;
 use crate::finalizers::VPC_OPERATOR;
 use crate::judge::{ClusterId, Findings, Scene};
 use crate::object::Object;
+use crate::{Family, facts};
 
 pub(crate) const VPC: &str = "vpc";
 pub(crate) const SUBNET: &str = "subnet";
@@ -32,6 +33,8 @@ pub(crate) struct Site {
     pub spares_balancers: bool,
     /// Why nothing may be deleted in the cloud.
     pub off_limits: Option<String>,
+    /// Another cluster here has the same name and region.
+    pub has_namesake: bool,
     /// Some finalizer guards all of the cluster's infrastructure.
     pub whole: bool,
 }
@@ -55,6 +58,22 @@ impl Site {
             site.compare(id, other);
         }
         Some(site)
+    }
+
+    /// For a named cluster of which no object says where it was, if the user does. Such a site is only looked at,
+    /// because the cluster may have moved to another management cluster.
+    pub fn by_name(scene: Scene<'_>, findings: &Findings) -> Option<Self> {
+        let (name, region) = (scene.options.named()?.1, scene.options.region.clone()?);
+        scene.world.kind(CAPI, "Cluster")?;
+        let known = scene.world.of(CAPI, "Cluster").any(|(_, it)| &*it.name == name)
+            || findings.cases.iter().any(|case| case.id.family != Family::Capi);
+        (!known).then(|| Self {
+            names: vec![name.into()],
+            regions: [region].into(),
+            accounts: scene.options.account.clone().or_else(|| only_account(scene)).into_iter().collect(),
+            off_limits: Some("no object ties it to this cluster; to remove it, run destroy with --provider aws".into()),
+            ..Self::default()
+        })
     }
 
     fn read(&mut self, scene: Scene<'_>, object: &Object) {
@@ -95,7 +114,9 @@ impl Site {
         let cluster = format!("{}/{name}", other.namespace);
         self.elsewhere.extend(network_ids(other).chain(groups).map(|id| (id.into(), cluster.clone())));
         let apart = self.vpc.as_deref().is_some_and(|vpc| Some(vpc) != other.fact("spec.network.vpc.id"));
-        if name == id.name && self.regions.contains(region) && !apart {
+        let namesake = name == id.name && self.regions.contains(region);
+        self.has_namesake |= namesake;
+        if namesake && !apart {
             self.off_limits = Some(format!("cluster {cluster} has the same name and region, and so the same tags"));
         }
     }

@@ -10,6 +10,7 @@ use crate::object::Object;
 use crate::{Family, facts};
 
 pub(super) const REGISTRATION: &str = "fleet.cattle.io/v1alpha1, Kind=ClusterRegistration";
+const TOKEN: &str = "fleet.cattle.io/v1alpha1, Kind=ClusterRegistrationToken";
 const CLIENT: &str = "spec.clientID";
 
 /// A workspace, and a name in it.
@@ -36,6 +37,7 @@ pub(super) fn claim(scene: Scene<'_>, findings: &mut Findings) {
     fleet.claim_registrations(findings);
     fleet.claim_children(findings);
     fleet.claim_homes(findings);
+    fleet.claim_tokens(findings);
 }
 
 impl<'a> Fleet<'a> {
@@ -99,7 +101,7 @@ impl<'a> Fleet<'a> {
         }
         let (mut strays, mut clusters) = (Vec::new(), HashMap::new());
         for (at, it) in world.all() {
-            let Some(owner) = registration_of(it) else { continue };
+            let Some(owner) = made_for(it, REGISTRATION) else { continue };
             if let Some(&parent) = registrations.get(&owner) {
                 if let Some(case) = findings.case_of(parent) {
                     findings.add(at, case, "its marks name a registration that goes").parents.push(parent);
@@ -147,12 +149,32 @@ impl<'a> Fleet<'a> {
                     .extend(agents.get(&(case, &*it.name)));
             }
         }
+    }
+
+    /// The token with which the cluster was imported, and what was made for it outside its workspace.
+    fn claim_tokens(&self, findings: &mut Findings) {
+        let (world, mut tokens) = (self.scene.world, HashMap::new());
         for (at, it) in world.of(FLEET, "ClusterRegistrationToken") {
+            tokens.insert((&*it.namespace, &*it.name), at);
             if let [owner] = &*it.owners
                 && (&*owner.group, &*owner.kind) == (FLEET, "Cluster")
                 && let Some(case) = self.ended(findings, (&it.namespace, &owner.name))
             {
                 findings.add(at, case, "the Cluster owns it");
+            }
+        }
+        if !world.would_show(FLEET, "ClusterRegistrationToken") {
+            return;
+        }
+        for (at, it) in world.all() {
+            let Some(place) = made_for(it, TOKEN) else { continue };
+            let token = tokens.get(&place).copied();
+            let case = match token {
+                Some(token) => findings.case_of(token),
+                None => place.1.strip_prefix("import-token-").and_then(|name| self.ended(findings, (place.0, name))),
+            };
+            if let Some(case) = case {
+                findings.add(at, case, "its marks name the cluster's import token").parents.extend(token);
             }
         }
     }
@@ -163,8 +185,9 @@ fn home_of(namespace: &Object) -> Option<Place<'_>> {
     (namespace.fact(facts::MANAGED) == Some("true") && !place.0.is_empty()).then_some(place)
 }
 
-fn registration_of(object: &Object) -> Option<Place<'_>> {
-    object.fact(facts::SET_KIND).filter(|kind| *kind == REGISTRATION)?;
+/// The object of the kind `owner` that Fleet's marks name.
+fn made_for<'a>(object: &'a Object, owner: &str) -> Option<Place<'a>> {
+    object.fact(facts::SET_KIND).filter(|kind| *kind == owner)?;
     let (group, kind) = (object.kind.group.as_str(), object.kind.name.as_str());
     let made = matches!((group, kind), ("", "Secret" | "ServiceAccount")) || (group == RBAC && kind != "ClusterRole");
     let place = (object.fact(facts::SET_NAMESPACE)?, object.fact(facts::SET_NAME)?);

@@ -7,7 +7,7 @@ use decom_core::Claim;
 
 use super::{Findings, Scene, Status};
 use crate::cloud::Sight;
-use crate::finalizers::{FOREGROUND, Proof, guard};
+use crate::finalizers::{FOREGROUND, Proof, guard, is_ranchers};
 use crate::object::Object;
 use crate::{Family, facts};
 
@@ -90,9 +90,16 @@ impl Findings {
         if live {
             return Status::Due;
         }
+        // Cluster API's controllers do nothing for a cluster that is gone, and have had their time for one that is stuck.
+        let lifts_itself = case.id.family != Family::Capi
+            && object.deleting.is_none_or(|since| scene.now.saturating_sub(since) < CONTROLLER_TIME);
         let mut releasable = Vec::new();
         for finalizer in object.finalizers.iter().filter(|it| &***it != FOREGROUND) {
             let Some((guards, proof)) = guard(finalizer, case.id.family, &case.id.name) else {
+                // A running Rancher puts finalizers on every namespace and RBAC object, and lifts them itself.
+                if lifts_itself && is_ranchers(finalizer) && case.root != Some(item.object) {
+                    continue;
+                }
                 let fix = "have the controller that owns it finish; decom never releases an unknown finalizer";
                 return Hold::status(format!("finalizer {finalizer} is unknown"), fix);
             };
@@ -111,9 +118,6 @@ impl Findings {
                 Err(hold) => return Hold::status(format!("{about}; {}", hold.why), hold.fix),
             }
         }
-        // Cluster API's controllers do nothing for a cluster that is gone, and have had their time for one that is stuck.
-        let lifts_itself = case.id.family != Family::Capi
-            && object.deleting.is_none_or(|since| scene.now.saturating_sub(since) < CONTROLLER_TIME);
         match object.deleting {
             _ if releasing && !releasable.is_empty() => Status::Due,
             _ if !lifts_itself && !releasable.is_empty() => Hold::status(releasable.join("; "), RELEASE),

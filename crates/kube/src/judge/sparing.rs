@@ -12,11 +12,12 @@ pub(super) fn spare(scene: Scene<'_>, findings: &mut Findings) {
     for at in 0..findings.items.len() {
         let item = &findings.items[at];
         let object = &world.objects[item.object];
+        let stuck = findings.cases[item.case].root.is_some_and(|root| scene.is_stuck(&world.objects[root]));
         let status = if item.finalizer.is_some() && findings.case_of(item.object) == Some(item.case) {
             Some(Status::Skipped)
         } else if let Some(why) = object.fact(facts::KEEP) {
             Some(Status::Kept(why.into()))
-        } else if !scene.is_old(object.created) {
+        } else if !scene.is_old(object.created) && !stuck {
             Some(Status::Skipped)
         } else {
             other_owner(scene, findings, &by_uid, at)

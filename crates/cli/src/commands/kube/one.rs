@@ -140,7 +140,10 @@ impl Context<'_> {
                 None
             }
             Ok(None) => {
-                notes.push("no object names a place in a cloud, so only the management cluster was looked at".into());
+                notes.push(
+                    "only the management cluster was looked at: no object names a cloud region, and --region does not"
+                        .into(),
+                );
                 None
             }
             cloud => cloud?,
