@@ -20,7 +20,7 @@ from uuid import uuid4
 
 from . import store, verdict
 from .api import Api, Json, TestbedError, wait_until
-from .kinds import FLEET_KINDS, NAMESPACE, Kind
+from .kinds import CLUSTER_ROLE_BINDING, FLEET_KINDS, NAMESPACE, Kind
 from .scenarios.fleet import fleet_orphans
 from .servers import ControlPlane
 from .world import DOOMED, Made, World
@@ -52,7 +52,7 @@ def _prefix(kind: Kind) -> str:
 
 
 def time_raw(plane: ControlPlane, doomed: list[Made]) -> float:
-    """Children go before their owners, so that the garbage collector adds no load."""
+    """ClusterRoleBindings slow every call, so they go first. Owners would rouse the collector, so they go last."""
     api = plane.api_as("tester")
 
     def delete(made: Made) -> None:
@@ -61,7 +61,9 @@ def time_raw(plane: ControlPlane, doomed: list[Made]) -> float:
         if status not in (200, 404):
             raise TestbedError(f"DELETE {path}: {status}")
 
-    ordered = sorted(doomed, key=lambda made: (made.kind == NAMESPACE, made.kind in FLEET_KINDS))
+    ordered = sorted(
+        doomed, key=lambda made: (made.kind == NAMESPACE, made.kind in FLEET_KINDS, made.kind != CLUSTER_ROLE_BINDING)
+    )
     started = time.monotonic()
     with ThreadPoolExecutor(32) as pool:
         list(pool.map(delete, ordered))

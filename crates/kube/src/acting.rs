@@ -11,8 +11,9 @@ use std::time::Duration;
 
 use decom_core::{Action, Fault, FaultClass, Presence, Resource, Write};
 use futures::{StreamExt, stream};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
+use crate::catalog::RBAC;
 use crate::cloud::Sight;
 use crate::finalizers::{Proof, guard};
 use crate::judge::Status;
@@ -23,6 +24,8 @@ use crate::{Family, Management, facts};
 
 const CLUSTER_FRESH: Duration = Duration::from_secs(5);
 const CLOUD_FRESH: Duration = Duration::from_secs(15);
+/// After this long without a deletion of a ClusterRoleBinding, other kinds stop giving way.
+const BINDINGS_OVER: Duration = Duration::from_millis(700);
 /// How often a write is repeated because a controller has touched the object in between.
 const CONFLICTS: usize = 8;
 
@@ -32,6 +35,9 @@ impl Management {
         let Some(lot) = lot.filter(|_| write.action == Action::Delete) else {
             return Err(self.changed(&write.resource.key.to_string()));
         };
+        if lot.items.len() > 1 {
+            self.let_bindings_pass(look.object(lot.items[0])).await;
+        }
         let open = lot.items.iter().copied().filter(|&item| look.is(item, Phase::Untouched));
         let mut ends =
             stream::iter(open.collect::<Vec<_>>()).map(|item| self.end(look, item)).buffer_unordered(MOST_WIDTH);
@@ -44,6 +50,17 @@ impl Management {
         }
         let gone = lot.items.iter().all(|&item| look.is(item, Phase::Gone));
         failure.map_or(Ok(if gone { Presence::Gone } else { Presence::Going }), Err)
+    }
+
+    /// The server walks every ClusterRoleBinding to authorise each call, so thousands of them slow all else down.
+    async fn let_bindings_pass(&self, sample: &Object) {
+        if sample.kind.is(RBAC, "ClusterRoleBinding") {
+            self.tally().last_binding = Some(Instant::now());
+            return;
+        }
+        while self.tally().last_binding.is_some_and(|when| when.elapsed() < BINDINGS_OVER) {
+            sleep(BINDINGS_OVER / 10).await;
+        }
     }
 
     async fn end(&self, look: &Look, item: usize) -> Result<(), Fault> {
@@ -62,6 +79,9 @@ impl Management {
         }
         let (item, mut tally) = (&look.findings.items[at], self.tally());
         tally.last_progress = Instant::now();
+        if tally.last_binding.is_some() && look.object(at).kind.is(RBAC, "ClusterRoleBinding") {
+            tally.last_binding = Some(tally.last_progress);
+        }
         if phase == Phase::Gone {
             let kind = if item.finalizer.is_some() { "finalizer".into() } else { look.object(at).kind.label.clone() };
             let kinds = tally.deleted.entry(look.findings.cases[item.case].id.clone()).or_default();

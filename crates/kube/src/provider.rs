@@ -34,6 +34,8 @@ pub(crate) struct Session {
 pub(crate) struct Tally {
     pub deleted: BTreeMap<ClusterId, BTreeMap<Arc<str>, usize>>,
     pub last_progress: Instant,
+    /// When ClusterRoleBindings were last being deleted.
+    pub last_binding: Option<Instant>,
 }
 
 /// A management cluster, as a provider of whatever is left in it of the clusters that [`Options`] select.
@@ -86,7 +88,7 @@ impl Management {
             unused: AtomicBool::new(true),
             outdated: AtomicBool::new(false),
             turns: Semaphore::new(MOST_WIDTH + 8),
-            tally: Mutex::new(Tally { deleted: BTreeMap::new(), last_progress: Instant::now() }),
+            tally: Mutex::new(Tally { deleted: BTreeMap::new(), last_progress: Instant::now(), last_binding: None }),
         })
     }
 
