@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -55,8 +56,17 @@ def test_rancher_leftovers(decom):
     assert "run again with --release-finalizers" in output
 
 
-def test_capi_leftovers(decom):
-    run_kube(decom, "capi-leftovers", (SWEEP, 0))
+@pytest.mark.parametrize(
+    "command",
+    [SWEEP, f'"$DECOM" destroy {KUBE} --cluster prod --namespace org-acme {DESTROY}'],
+    ids=["sweep", "destroy"],
+)
+def test_capi_leftovers(decom, command):
+    run_kube(decom, "capi-leftovers", (command, 0))
+
+
+def test_a_throttled_sweep_backs_off_and_finishes(decom):
+    assert "(HTTP 429)" in run_kube(decom, "throttled", (f"{SWEEP} -vv", 0))
 
 
 def test_a_stuck_finalizer_needs_the_flag_and_the_right_account(decom):
@@ -80,8 +90,14 @@ def test_a_deletion_guard_is_shown_and_obeyed(decom):
 
 
 def test_each_hold_is_named(decom):
-    output = run_kube(decom, "holds", (SWEEP, 3))
-    for cause in ("spec.paused", "example.com/audit is unknown", "/runbook", "validation.example.com"):
+    output = run_kube(decom, "holds", (f'"$DECOM" why {KUBE} --cluster hooked', 3), (SWEEP, 3))
+    assert "webhook validation.example.com may keep" in output
+    for cause in (
+        "spec.paused",
+        "example.com/audit is unknown",
+        "/runbook",
+        'calling webhook "validation.example.com"',
+    ):
         assert cause in output
 
 
@@ -118,3 +134,23 @@ def test_both_sides_go_with_dead_controllers(decom, scenario, tmp_path):
     (plan,) = reports(output)
     assert {"vpc", "autoscaling-group", "classic-load-balancer"} <= {step["kind"] for step in plan["cloud"]["steps"]}
     assert any("Helm release" in note for note in plan["notes"]) == (scenario == "both-sides")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (f"orphans {KUBE}", "not valid YAML"),
+        (f"orphans {KUBE} --namespace a/b", "not a Kubernetes name"),
+        (f"orphans {KUBE} --qps 0", "--qps"),
+        (f"plan {KUBE} --cluster Prod", "not a Kubernetes name"),
+        ("orphans", "only with --provider kubernetes"),
+        ("plan --cluster prod --namespace org-acme", "--namespace needs --provider kubernetes"),
+    ],
+)
+def test_bad_input_is_refused_before_any_call(decom, tmp_path, flags, cause):
+    config = tmp_path / "config"
+    config.write_text("users: [{user: {token: s3cret}")
+    environment = {"KUBECONFIG": str(config), "HOME": str(tmp_path)}
+    environment |= {"AWS_EC2_METADATA_DISABLED": "true", "ALIBABA_CLOUD_ECS_METADATA_DISABLED": "true"}
+    done = subprocess.run([decom, *flags.split()], env=environment, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 2 and cause in done.stderr and "s3cret" not in done.stdout + done.stderr

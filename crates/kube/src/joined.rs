@@ -121,7 +121,8 @@ impl Management {
                 on_change(now.len());
                 changed = Instant::now();
             }
-            if before.insert(now).is_empty() {
+            // A tool that owns the Cluster gets its time to apply it again before the cloud is touched.
+            if before.insert(now).is_empty() && !self.may_come_back() {
                 break;
             }
             sleep(POLL).await;

@@ -22,6 +22,7 @@ mod provider;
 mod site;
 mod summary;
 mod throttle;
+mod webhooks;
 
 pub use cloud::Cloud;
 pub use joined::CloudSide;

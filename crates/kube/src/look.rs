@@ -49,6 +49,8 @@ pub(crate) struct Bounds {
     pub clusters: HashSet<ClusterId>,
     /// Those of them that are alive.
     pub live: HashSet<ClusterId>,
+    /// The UIDs of the named Cluster API cluster's objects.
+    pub members: HashSet<Box<str>>,
     /// The controllers may delete the objects that say where the cluster is.
     pub site: Option<Site>,
 }
@@ -56,11 +58,13 @@ pub(crate) struct Bounds {
 impl Look {
     pub async fn take(session: &Session, bounds: Option<&Bounds>) -> Result<Self, Fault> {
         let Session { client, options, now, .. } = session;
+        let none = HashSet::new();
+        let members = bounds.map_or(&none, |bounds| &bounds.members);
         let mut world = World::read(client, &options.policy).await?;
-        let mut findings = Findings::claim(Scene { world: &world, options, now: *now });
+        let mut findings = Findings::claim(Scene { world: &world, options, now: *now, members });
         let (owners, namespaces) = findings.questions(&world);
         world.read_more(client, &options.policy, &owners, &namespaces).await?;
-        let scene = Scene { world: &world, options, now: *now };
+        let scene = Scene { world: &world, options, now: *now, members };
         findings.complete(scene);
         if let Some(bounds) = bounds.filter(|_| options.cluster.is_none()) {
             findings.keep_to(&bounds.clusters);

@@ -18,6 +18,7 @@ pub fn policy(read_only: bool) -> Value {
         "metadata": {"name": if read_only { "decom-read-only" } else { "decom" }},
         "rules": [
             {"apiGroups": ["*"], "resources": ["*"], "verbs": ["list"]},
+            {"apiGroups": [""], "resources": ["endpoints"], "verbs": ["get"]},
             {"apiGroups": [""], "resources": ["namespaces", "secrets", "serviceaccounts", "configmaps"], "verbs": verbs},
             {"apiGroups": groups, "resources": ["*"], "verbs": verbs},
         ],

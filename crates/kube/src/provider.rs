@@ -1,6 +1,6 @@
 //! Serves the engine from the newest look.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -17,7 +17,7 @@ use crate::judge::{Case, ClusterId, Scene};
 use crate::look::{Bounds, Look};
 use crate::site::Site;
 use crate::throttle::MOST_WIDTH;
-use crate::{Cloud, Family, Options, config, facts};
+use crate::{Cloud, Family, Options, config, facts, webhooks};
 
 /// What stays the same from one look to the next.
 pub(crate) struct Session {
@@ -44,6 +44,7 @@ pub struct Management {
     pub(crate) bounds: Bounds,
     /// The look from which the run set out, in a run on one cluster.
     pub(crate) first: Option<Arc<Look>>,
+    dead_webhooks: Vec<String>,
     look: Mutex<Arc<Look>>,
     /// The newest look has not been handed to the engine yet.
     unused: AtomicBool,
@@ -67,9 +68,11 @@ impl Management {
         if named {
             check_unique(&look, &session.options)?;
         }
-        let scene = Scene { world: &look.world, options: &session.options, now };
+        let scene = Scene { world: &look.world, options: &session.options, now, members: &HashSet::new() };
         let alive = |case: &&Case| case.root.is_some_and(|root| look.world.objects[root].deleting.is_none());
+        let items = look.capi_case().filter(|_| named).map_or(&[][..], |case| &look.findings.cases[case].items);
         let bounds = Bounds {
+            members: items.iter().map(|&at| look.object(at).uid.clone()).collect(),
             live: look.findings.cases.iter().filter(alive).map(|case| case.id.clone()).collect(),
             clusters: look.findings.cases.iter().map(|case| case.id.clone()).collect(),
             site: look
@@ -81,6 +84,7 @@ impl Management {
                 .or_else(|| Site::by_name(scene, &look.findings)),
         };
         Ok(Self {
+            dead_webhooks: webhooks::dead(&session.client, &look).await,
             session,
             bounds,
             first: named.then(|| look.clone()),
@@ -95,7 +99,7 @@ impl Management {
     /// What a reader of the plan should know, though it is no gap and no blocker.
     pub fn notes(&self) -> Vec<String> {
         let look = self.look();
-        let mut notes = look.world.warnings.clone();
+        let mut notes = [look.world.warnings.clone(), self.dead_webhooks.clone()].concat();
         for (at, case) in look.findings.cases.iter().enumerate().filter(|_| self.first.is_some()) {
             let Some(root) = look.root(at) else { continue };
             if case.id.family != Family::Capi && look.findings.item_of_root(at).is_none() {

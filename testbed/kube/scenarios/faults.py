@@ -32,6 +32,18 @@ def dead_api(world: World) -> None:
     world.api.wait_for("/apis/metrics.k8s.io/v1beta1", 503)
 
 
+@scenario("throttled")
+def throttled(world: World) -> None:
+    """`fleet-orphans` on a server that gives the command a few seats, and answers 429 to all calls beyond them."""
+    fleet.fleet_orphans(world)
+    limits = {"nominalConcurrencyShares": 1, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"}}
+    world.add(KEPT, k.PRIORITY_LEVEL, "narrow", spec={"type": "Limited", "limited": limits})
+    calls = {"verbs": ["delete"], "apiGroups": ["*"], "resources": ["*"], "clusterScope": True, "namespaces": ["*"]}
+    rule = {"subjects": [{"kind": "User", "user": {"name": "tester"}}], "resourceRules": [calls]}
+    spec = {"priorityLevelConfiguration": {"name": "narrow"}, "matchingPrecedence": 100, "rules": [rule]}
+    world.add(KEPT, k.FLOW_SCHEMA, "narrow", spec=spec)
+
+
 @scenario("holds", expects_zero=False)
 def holds(world: World) -> None:
     """Each cluster has one reason to stay. The last one's finalizer is behind a dead webhook."""

@@ -25,7 +25,9 @@ pub(super) fn claim(scene: Scene<'_>, findings: &mut Findings) {
         }
     }
     for (at, it) in world.all().filter(|(_, it)| may_be_member(it)) {
-        let mut names = cluster_names(it);
+        let earlier = scene.options.named().filter(|_| scene.members.contains(&it.uid));
+        let earlier = earlier.map(|(_, name)| (name, "it was a member when the run began"));
+        let mut names = cluster_names(it).chain(earlier);
         if let Some((name, evidence)) = names.next()
             && names.all(|(other, _)| other == name)
             && let Some(case) = ended(findings, (&it.namespace, name))
@@ -101,13 +103,23 @@ fn spare_what_others_use(world: &World, index: &Index<'_>, findings: &mut Findin
     }
 }
 
-/// The infrastructure object is the last record of region and account, so it outlasts the machines.
+/// The infrastructure object is the last record of region and account, so it outlasts the machines. While there is a
+/// Cluster, its own secrets outlast every finalizer below it, since a controller needs them to lift one.
 fn order(world: &World, findings: &mut Findings) {
     let is_record = |it: &Object| it.fact("spec.region").is_some();
     for case in findings.cases.iter().filter(|case| case.id.family == Family::Capi) {
         let objects = case.items.iter().map(|&at| findings.items[at].object);
         let records: Vec<usize> = objects.filter(|&at| is_record(&world.objects[at])).collect();
+        let items = case.items.iter().map(|&at| &findings.items[at]).filter(|_| case.root.is_some());
+        let loose = items.filter(|item| item.parents.iter().all(|&parent| Some(parent) == case.root));
+        let is_plain_secret =
+            |&at: &usize| world.objects[at].kind.name == "Secret" && world.objects[at].finalizers.is_empty();
+        let secrets: Vec<usize> = loose.map(|item| item.object).filter(is_plain_secret).collect();
         for &at in &case.items {
+            let object = findings.items[at].object;
+            if Some(object) != case.root && !world.objects[object].finalizers.is_empty() {
+                findings.items[at].before.extend(&secrets);
+            }
             let kind = &world.objects[findings.items[at].object].kind.name;
             if kind.contains("Machine") && !kind.ends_with("Template") || kind == "KubeadmControlPlane" {
                 findings.items[at].before.extend(&records);

@@ -92,6 +92,8 @@ pub(crate) struct Scene<'a> {
     pub options: &'a Options,
     /// When the run began, in seconds since the epoch.
     pub now: i64,
+    /// The UIDs that were the named cluster's when the run began. The members that named them may be gone since.
+    pub members: &'a HashSet<Box<str>>,
 }
 
 impl Scene<'_> {
