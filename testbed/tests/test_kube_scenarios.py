@@ -114,6 +114,11 @@ def test_a_finalizer_whose_vpc_exists_is_kept(decom):
     assert "still has vpc vpc-" in run_kube(decom, "vpc-still-exists", (SWEEP, 3), cloud="capa-stays")
 
 
+@pytest.mark.parametrize("scenario", ["unknown-guard", "kept-infrastructure"])
+def test_what_holds_the_objects_holds_the_cloud(decom, scenario):
+    run_kube(decom, scenario, (f'"$DECOM" destroy {EDGE2} {DESTROY}', 3), cloud="capa-stays")
+
+
 def test_a_cluster_that_comes_back_stops_the_run(decom):
     output = run_kube(decom, "comes-back", (f'"$DECOM" destroy {EDGE2} {DESTROY}', 3), cloud="capa-stays")
     assert "has come back: Helm release org-acme/edge2-chart" in output

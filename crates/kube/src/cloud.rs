@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use async_trait::async_trait;
 use decom_core::{
     Action, Advice, Claim, Error, Fate, Fault, FaultClass, Identity, Inventory, Key, Ledger, Observe, Presence,
-    Provider, Resource, Scope, Survey, Target, UsageError, Write,
+    Provider, Resource, Scope, Survey, Target, Trait, UsageError, Write,
 };
 use tokio::time::Instant;
 
@@ -94,12 +94,7 @@ impl Observe for Recorded {
                 Arc::make_mut(resource).claims.extend(claims);
             }
         }
-        if let Some(vpc) = self.site.vpc.as_ref().filter(|_| self.site.has_namesake) {
-            // The planner takes a VPC that it cannot see for a typing error. Here it may simply be gone.
-            let mut record = Resource::new("recorded-vpc", vpc);
-            record.networks.push(Key::new(VPC, vpc));
-            inventory.add(record);
-        }
+
         *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = inventory.clone();
         Ok(inventory)
     }
@@ -222,7 +217,15 @@ async fn ask(cloud: &dyn Cloud, site: Site, options: &Options) -> Result<Answer,
             Err(Error::Usage(doubt)) => Err(doubt.to_string()),
             survey => {
                 let entries = survey?.verify_report(&provider).resources.into_iter();
-                let left = entries.filter(|it| matches!(it.fate, Fate::Delete | Fate::Blocked | Fate::Undecided));
+                let seen = provider.latest.lock().unwrap_or_else(PoisonError::into_inner);
+                // What the user keeps still exists, and CAPA would delete it. Data and backups it never would.
+                let spared =
+                    |it: &Resource| it.is(Trait::Data) || it.claims.iter().any(|it| matches!(it, Claim::Keep(_)));
+                let guarded = |key: &Key| seen.resources.get(key).is_some_and(|it| it.is_marked() && !spared(it));
+                let left = entries.filter(|it| match it.fate {
+                    Fate::Delete | Fate::Blocked | Fate::Undecided => true,
+                    _ => it.verdict == decom_core::Verdict::Kept && guarded(&it.resource.key),
+                });
                 Ok(left.filter(|it| it.verdict != decom_core::Verdict::Shared).map(|it| it.resource.key).collect())
             }
         }

@@ -6,7 +6,7 @@ use decom_core::Key;
 
 use crate::catalog::CAPI;
 use crate::finalizers::VPC_OPERATOR;
-use crate::judge::{ClusterId, Findings, Scene};
+use crate::judge::{ClusterId, Findings, Scene, Status};
 use crate::object::Object;
 use crate::{Family, facts};
 
@@ -33,8 +33,7 @@ pub(crate) struct Site {
     pub spares_balancers: bool,
     /// Why nothing may be deleted in the cloud.
     pub off_limits: Option<String>,
-    /// Another cluster here has the same name and region.
-    pub has_namesake: bool,
+
     /// Some finalizer guards all of the cluster's infrastructure.
     pub whole: bool,
 }
@@ -52,7 +51,15 @@ impl Site {
             site.regions.extend(scene.options.region.clone());
         }
         if site.accounts.is_empty() {
-            site.accounts.extend(scene.options.account.clone().or_else(|| only_account(scene)));
+            // An identity that is named and cannot be resolved may have led anywhere.
+            let names_one = ours.iter().any(|it| it.fact("spec.identityRef.name").is_some());
+            site.accounts.extend(scene.options.account.clone().or_else(|| only_account(scene).filter(|_| !names_one)));
+        }
+        let mut items = findings.cases[case].items.iter().map(|&at| &findings.items[at]);
+        if let Some(it) =
+            items.find(|it| is_capa(&objects[it.object]) && matches!(it.status, Status::Kept(_) | Status::Shared(_)))
+        {
+            site.off_limits = Some(format!("{} is kept, or serves something else too", objects[it.object].key()));
         }
         for (_, other) in scene.world.all().filter(|(at, it)| is_capa(it) && !members.contains(at)) {
             site.compare(id, other);
@@ -115,7 +122,7 @@ impl Site {
         self.elsewhere.extend(network_ids(other).chain(groups).map(|id| (id.into(), cluster.clone())));
         let apart = self.vpc.as_deref().is_some_and(|vpc| Some(vpc) != other.fact("spec.network.vpc.id"));
         let namesake = name == id.name && self.regions.contains(region);
-        self.has_namesake |= namesake;
+
         if namesake && !apart {
             self.off_limits = Some(format!("cluster {cluster} has the same name and region, and so the same tags"));
         }

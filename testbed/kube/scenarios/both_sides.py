@@ -83,3 +83,22 @@ def comes_back(world: World) -> None:
     world.add(DOOMED, k.CLUSTER, WHERE, {"annotations": HELM}).created.result()
     add_infrastructure(world, KEPT, member(NAME, None, OPERATOR))
     world.keep_applying(k.CLUSTER, "org-acme", body)
+
+
+@scenario("unknown-guard", expects_zero=False)
+def unknown_guard(world: World) -> None:
+    """Somebody's own finalizer holds the Cluster. Deleting its cloud would defeat that just as well."""
+    prepare(world, "org-acme")
+    spec = {"infrastructureRef": k.AWS_CLUSTER.reference(NAME)}
+    meta = {"finalizers": [CLUSTER_FINALIZER, "example.com/protect"]}
+    cluster = world.add(KEPT, k.CLUSTER, WHERE, meta, deleting=DAY, spec=spec)
+    add_infrastructure(world, KEPT, member(NAME, cluster.as_owner(), OPERATOR))
+
+
+@scenario("kept-infrastructure", expects_zero=False)
+def kept_infrastructure(world: World) -> None:
+    """The Cluster is gone, and its AWSCluster is kept. So is what that stands for."""
+    prepare(world, "org-acme")
+    meta = member(NAME, None, OPERATOR)
+    meta["labels"]["decom/keep"] = "true"
+    add_infrastructure(world, KEPT, meta)

@@ -55,6 +55,8 @@ def holds(world: World) -> None:
     owner = world.add(KEPT, k.CONFIG_MAP, "org-acme/vault").as_owner()
     world.add(KEPT, k.SECRET, "org-acme/kept-sa", capi.member("kept", owner))
     world.add(DOOMED, k.SECRET, "org-acme/kept-etcd", capi.member("kept"))
+    world.add(KEPT, k.NAMESPACE, "argocd")
+    world.add(KEPT, k.SECRET, "argocd/paused-kubeconfig", capi.member("paused"))  # a copy, label and all
 
     world.install(*k.FLEET_KINDS)
     cluster = fleet.Downstream(world.add(KEPT, k.NAMESPACE, fleet.WORKSPACE), "lodged")

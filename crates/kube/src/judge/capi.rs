@@ -1,6 +1,6 @@
 //! The members of a Cluster API cluster, by label, `spec.clusterName`, references and owners together.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Findings, Scene, Status};
 use crate::catalog::{CAPI, PROVISIONING, is_capi};
@@ -24,12 +24,19 @@ pub(super) fn claim(scene: Scene<'_>, findings: &mut Findings) {
             findings.add(root, case, "it is the Cluster");
         }
     }
+    // A cluster's kubeconfig is often copied, label and all, to a namespace in which no cluster ever was.
+    let homes: HashSet<&str> =
+        world.all().filter(|(_, it)| is_capi(&it.kind.group)).map(|(_, it)| &*it.namespace).collect();
+    let live: HashSet<&str> = clusters.keys().map(|&(_, name)| name).collect();
+    let is_copy =
+        |it: &Object, name: &str| it.owners.is_empty() && !homes.contains(&*it.namespace) && live.contains(name);
     for (at, it) in world.all().filter(|(_, it)| may_be_member(it)) {
         let earlier = scene.options.named().filter(|_| scene.members.contains(&it.uid));
         let earlier = earlier.map(|(_, name)| (name, "it was a member when the run began"));
         let mut names = cluster_names(it).chain(earlier);
         if let Some((name, evidence)) = names.next()
             && names.all(|(other, _)| other == name)
+            && (scene.members.contains(&it.uid) || !is_copy(it, name))
             && let Some(case) = ended(findings, (&it.namespace, name))
         {
             findings.add(at, case, evidence);

@@ -13,6 +13,7 @@ use crate::{Family, facts};
 
 /// For how many seconds a controller is expected to lift a finalizer by itself.
 const CONTROLLER_TIME: i64 = 60;
+const POOL_FINALIZER: &str = "machinepool.cluster.x-k8s.io";
 const RELEASE: &str = "start its controller, or let decom release it: run again with --release-finalizers";
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -93,6 +94,15 @@ impl Findings {
         // Cluster API's controllers do nothing for a cluster that is gone, and have had their time for one that is stuck.
         let lifts_itself = case.id.family != Family::Capi
             && object.deleting.is_none_or(|since| scene.now.saturating_sub(since) < CONTROLLER_TIME);
+        // A part of a kind that is never listed is not known to be gone.
+        let unlisted = |name: &str| {
+            let versions = || scene.world.catalog.kinds.values().flatten().filter(|kind| kind.name == name);
+            versions().next().is_some() && versions().all(|kind| kind.turn().is_none())
+        };
+        if let Some(part) = object.references.iter().find(|it| it.part && unlisted(&it.kind)) {
+            let why = format!("decom cannot look at its part {} {}", part.kind, part.name);
+            return Hold::status(why, "have its controller finish");
+        }
         let mut releasable = Vec::new();
         for finalizer in object.finalizers.iter().filter(|it| &***it != FOREGROUND) {
             let Some((guards, proof)) = guard(finalizer, case.id.family, &case.id.name) else {
@@ -149,6 +159,9 @@ impl Findings {
         }
         let guarded = root.filter(|&at| matches!(&self.items[at].status, Status::Held(hold) if hold.fix != RELEASE));
         let Some(holder) = self.cases[case].halted.or(guarded) else { return };
+        if capi {
+            self.cases[case].halted = Some(holder);
+        }
         for at in members.into_iter().filter(|&at| at != holder) {
             if self.items[at].status.is_open()
                 || matches!(&self.items[at].status, Status::Held(it) if it.fix == RELEASE)
@@ -191,8 +204,12 @@ impl Findings {
         if let Some(&holder) = serious.or(pending.first().filter(|_| stuck)) {
             for at in self.cases[case].items.clone() {
                 let loose = self.items[at].parents.is_empty() && !parts.contains_key(&at);
-                let plain = scene.world.objects[self.items[at].object].finalizers.is_empty();
-                if untouched(self, at) && (stuck || (loose && plain)) {
+                let finalizers = &scene.world.objects[self.items[at].object].finalizers;
+                // A pool's finalizer also guards its Nodes, in a workload cluster that may still run.
+                let pool = serious.is_some()
+                    && self.items[at].status == Status::Due
+                    && finalizers.iter().any(|it| &**it == POOL_FINALIZER);
+                if pool || (untouched(self, at) && (stuck || (loose && finalizers.is_empty()))) {
                     self.items[at].status = Status::Behind(holder);
                 }
             }

@@ -25,6 +25,14 @@ pub(super) fn claim(scene: Scene<'_>, findings: &mut Findings) {
             findings.case(scene, Family::Rancher, ("", &it.name), Some(root));
         }
     }
+    // A provisioning Cluster whose twin is gone would otherwise be stuck unseen.
+    for (at, it) in world.of(PROVISIONING, "Cluster").filter(|(_, it)| scene.is_stuck(it)) {
+        if let Some(id) = it.fact("status.clusterName").filter(|id| is_id(id) && !clusters.contains_key(id))
+            && let Some(case) = findings.case(scene, Family::Rancher, ("", id), None)
+        {
+            findings.add(at, case, "its deletion was asked for");
+        }
+    }
     for (at, it) in world.all() {
         if let Some((id, evidence)) = cluster_of(it)
             && let Some(case) = ended(findings, id)

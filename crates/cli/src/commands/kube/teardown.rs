@@ -55,6 +55,14 @@ impl Context<'_> {
         let first = survey.verify_report(&management);
         let mut cloud_report = None;
         let mut stop = self.let_controllers_work(&management, common, &deadline).await.err();
+        if stop.is_none() && cloud.is_some() {
+            // A hook refuses only once it is asked, and a member may have been paused or held meanwhile.
+            let look = survey_kube(&management, common, &options, &ledger);
+            let held =
+                || Stop(Outcome::Blocked, Some("the cloud was not touched: the cluster is paused or held".into()));
+            stop =
+                self.watching(&management, &deadline, look).await.err().or_else(|| management.is_halted().then(held));
+        }
         let mut cleared = None;
         if let Some(CloudLook { side, survey, mut ledger }) = cloud.filter(|_| stop.is_none()) {
             match self.clear_cloud(&management, (&side, survey, &mut ledger), common, &deadline).await {
