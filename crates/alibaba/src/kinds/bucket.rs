@@ -9,7 +9,7 @@ use reqwest::Method;
 use serde_json::Value;
 
 use super::objects::{self, Bucket, GONE};
-use super::{BUCKET, Cloud, Family, Kind, Listing, Sight, unsupported};
+use super::{BUCKET, Cloud, Family, Kind, Listing, Sight, not_yet, unsupported};
 use crate::client::{Api, PAGE_LIMIT, Params, Product::Oss};
 use crate::fields::{Fields, Row};
 use crate::marks::Cluster;
@@ -25,12 +25,16 @@ fn region(row: &Row) -> &str {
     row.first_text(&["Region", "Location"]).trim_start_matches("oss-")
 }
 
+/// What follows the region in a name like the registry's.
+fn registry_padding<'a>(cluster: &Cluster, row: &'a Row) -> Option<&'a str> {
+    let padding = cluster.suffix(&row.id)?.strip_prefix(&format!("image-registry-{}-", region(row)));
+    padding.filter(|padding| padding.chars().all(|c| c.is_ascii_alphanumeric()))
+}
+
 fn has_installers_name(cluster: &Cluster, row: &Row) -> bool {
-    let Some(name) = cluster.suffix(&row.id) else { return false };
-    let random = name.strip_prefix(&format!("image-registry-{}-", region(row)));
     // The random letters must be too many to be a word that a person chose, or fill the name to its limit.
     let long = |random: &str| random.len() >= 12 || row.id.len() >= 62;
-    name == "bootstrap" || random.is_some_and(|it| long(it) && it.chars().all(|c| c.is_ascii_lowercase()))
+    cluster.suffix(&row.id) == Some("bootstrap") || registry_padding(cluster, row).is_some_and(long)
 }
 
 async fn list(cloud: &Cloud, filter: Params) -> Result<BTreeMap<String, Row>, Fault> {
@@ -61,6 +65,10 @@ async fn delete(cloud: &Cloud, it: &Resource) -> Result<Presence, Fault> {
     let forbids = |claim: &Claim| !matches!(claim, Claim::Owned(_) | Claim::Weak(_));
     if now.keys().any(|key| key.eq_ignore_ascii_case("decom/keep")) || cloud.cluster.claims(&now).iter().any(forbids) {
         return Err(Fault::new(FaultClass::Other, DELETE.permission(), "its tags say that it is kept or another's"));
+    }
+    // What was put into an empty bucket since it was judged is data, and needs a decision.
+    if it.details.contains_key("empty") && bucket.has_objects().await? {
+        return Err(not_yet(&DELETE, "it has objects now"));
     }
     bucket.empty().await?;
     bucket.call(&DELETE, Method::DELETE, "", Params::none(), "").await.map(|_| Presence::Gone)
@@ -112,6 +120,12 @@ impl Family for Buckets {
             (Trait::AccountWide, region(row) != world.cloud.client.region),
             (Trait::Data, !named && row.flag("HasObjects") != Some(false)),
         ]);
+        if !named && row.flag("HasObjects") == Some(false) {
+            it.details.insert("empty", "true".into());
+        }
+        if !named && it.tags.is_empty() && registry_padding(&world.cloud.cluster, row).is_some_and(|it| it.len() >= 8) {
+            it.claims.push(Claim::Lookalike("it is named like the registry's bucket, and has no tag".into()));
+        }
         // It is tagged just after it is made, and the installer untags it before deleting it.
         if named && region(row) == world.cloud.client.region {
             it.claims.push(Claim::Named("the name of one of the installer's buckets".into()));

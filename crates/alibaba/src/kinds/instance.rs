@@ -1,7 +1,7 @@
 //! ECS instances.
 
 use async_trait::async_trait;
-use decom_core::{Action, Fault, FaultClass, Link, Presence, Resource, Trait, Write};
+use decom_core::{Action, Claim, Fault, FaultClass, Link, Presence, Resource, Trait, Write};
 use futures::future::join_all;
 
 use super::{Cloud, Family, INSTANCE, Kind, ROLE, ROUTE, SECURITY_GROUP, VSWITCH, unsupported};
@@ -34,7 +34,7 @@ async fn delete(cloud: &Cloud, writes: &[Write]) -> Result<Presence, Fault> {
 impl Family for Instances {
     fn kinds(&self) -> &'static [Kind] {
         const KIND: Kind = Kind {
-            hides: &[Trait::Workload],
+            hides: &[Trait::Workload, Trait::Node],
             volatile: true,
             held_by: &[ROUTE],
             untag: Some((UNTAG, "instance")),
@@ -60,6 +60,12 @@ impl Family for Instances {
             (Trait::ControlPlane, role != "worker"),
             (Trait::Protected, row.is("DeletionProtection")),
         ]);
+        // Its routes and disks must not be taken from it before the refusal. An expired one is stopped, and can go.
+        if row.text("InstanceChargeType") == "PrePaid" && row.status() != "Stopped" {
+            let (why, fix) =
+                ("a subscription instance cannot be released".into(), "convert it to pay-as-you-go".into());
+            it.claims.push(Claim::Held { why, fix });
+        }
         link(it, Link::Uses, VSWITCH, row.text("VpcAttributes.VSwitchId"));
         row.texts("SecurityGroupIds.SecurityGroupId").for_each(|id| link(it, Link::InGroup, SECURITY_GROUP, id));
         // The listing does not show an instance's role, but the installer gives each node the one for its job.

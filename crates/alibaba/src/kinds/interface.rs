@@ -74,8 +74,8 @@ impl Family for Interfaces {
         if stranger {
             it.claims.push(Claim::Stranger("neither it nor its groups have the cluster's mark".into()));
         }
-        // Where the listing does not say, someone else's interface is taken to be in danger.
-        if row.flag("DeleteOnRelease").unwrap_or(stranger) {
+        // Where the listing does not say, it is taken to be in danger, so that one that must stay is detached first.
+        if row.flag("DeleteOnRelease").unwrap_or(true) {
             link(it, Link::DiesWith, INSTANCE, host);
         } else {
             world.link_from(INSTANCE, host, Link::Uses, &it.key);

@@ -70,6 +70,8 @@ async fn read(cloud: &Cloud, mut zone: Row) -> Result<Vec<Row>, Fault> {
 struct Signs {
     /// It is bound to the cluster's VPC, is in its resource group, or leads to its API.
     tied: bool,
+    /// It lies in the installer's resource group.
+    in_our_group: bool,
     /// It lies in what only the installer could have made.
     made_by_installer: bool,
     /// A VPC that exists, and that the cluster is not in, resolves it.
@@ -101,6 +103,7 @@ impl Signs {
         let tied = leads_to_us || in_our_group || ids().any(|id| world.sight.vpcs.contains(id));
         Self {
             tied,
+            in_our_group,
             made_by_installer: in_our_group
                 || (!bound.is_empty() && ids().all(|id| world.sight.marked_vpcs.contains(id))),
             outsiders: live.iter().any(|id| !world.sight.vpcs.contains(*id)),
@@ -135,6 +138,9 @@ fn judge(row: &Row, world: &World<'_>) -> (&'static str, Option<Claim>) {
         Signs { tied: false, outsiders: true, .. } if !world.sight.vpcs.is_empty() => stranger,
         Signs { tied: false, .. } => ("", doubt("nothing else ties it to the cluster")),
         Signs { outsiders: true, .. } => (LENT, doubt("another VPC uses it too")),
+        Signs { made_by_installer: true, in_our_group: false, other_records: true, .. } if supplied.is_none() => {
+            (LENT, doubt("it also holds records that the installer does not make"))
+        }
         Signs { made_by_installer, .. } if made_by_installer || supplied.is_some() => named,
         Signs { other_records: true, .. } => (LENT, None),
         Signs { .. } => (LENT, doubt("the user may have supplied it")),
@@ -159,7 +165,11 @@ fn describe_record(row: &Row, it: &mut Resource, world: &mut World<'_>) {
         world.book.own_records.insert((row.name.clone(), normal(value)), it.key.clone());
         return;
     }
-    let answers = world.book.answering(value, |vpc| zone.networks.iter().any(|bound| &*bound.id == vpc));
+    let mut answers = world.book.answering(value, |vpc| zone.networks.iter().any(|bound| &*bound.id == vpc));
+    if installers && answers.is_empty() {
+        // A supplied zone need not be bound to the cluster's VPC.
+        answers = world.book.answering(value, |vpc| world.sight.vpcs.contains(vpc));
+    }
     let ours = zone.networks.iter().filter(|vpc| world.sight.vpcs.contains(&*vpc.id));
     let local = ours.filter_map(|vpc| in_range(world.get(VPC, &vpc.id)?.detail("range"), value)).any(|within| within);
     match world.book.point(row, it, &answers, installers) {

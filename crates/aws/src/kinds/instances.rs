@@ -25,7 +25,7 @@ impl Kind for Instances {
             ],
             show: "ec2 describe-instances --instance-ids",
             volatile: true,
-            hides: &[Trait::Workload],
+            hides: &[Trait::Workload, Trait::Node],
             filters_by_id: true,
             batch: 1000,
             ..Spec::PLAIN

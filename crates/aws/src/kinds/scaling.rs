@@ -27,7 +27,7 @@ impl Kind for ScalingGroups {
             ],
             show: "autoscaling describe-auto-scaling-groups --auto-scaling-group-names",
             volatile: true,
-            hides: &[Trait::Workload],
+            hides: &[Trait::Workload, Trait::Node],
             ..Spec::PLAIN
         }
     }

@@ -279,8 +279,10 @@ impl<'a> Court<'a> {
                 Some(group),
             ));
         }
-        // "Nobody else uses it" needs a complete list of those who could.
-        let unused = self.only_we_use(at) && self.facts.inventory.gap_hiding(Trait::Workload).is_none();
+        // "Nobody else uses it" needs a complete list of those who could: nodes, and for DNS balancers too.
+        let dns = resource.is(Trait::ServesTenants) || resource.linked(Link::PartOf).next().is_some();
+        let users = if dns { Trait::Workload } else { Trait::Node };
+        let unused = self.only_we_use(at) && self.facts.inventory.gap_hiding(users).is_none();
         let name = claim!(resource, Named).filter(|_| unused)?;
         Some(self.placed(at, Judgement::ours(Basis::Name, name, None)))
     }

@@ -17,7 +17,7 @@ pub(super) enum Side {
 
 /// The networks that hold something with our `owned` mark. More than one means that the name is not unique.
 pub(crate) fn homes(inventory: &Inventory) -> BTreeSet<&Key> {
-    let disputed = |r: &Resource| r.claims.iter().any(|claim| matches!(claim, Claim::OtherOwned(_)));
+    let disputed = |r: &Resource| r.claims.iter().any(|claim| matches!(claim, Claim::OtherOwned(_) | Claim::Keep(_)));
     let marked = inventory.resources.values().filter(|r| r.is_marked() && !r.is(Trait::AccountWide) && !disputed(r));
     marked.filter_map(|resource| if let [network] = &resource.networks[..] { Some(network) } else { None }).collect()
 }
