@@ -30,7 +30,7 @@ def unmarked_plumbing(world: World) -> None:
         group = parts.security_group(world, net, f"GuardDutyManagedSecurityGroup-{net.vpc}", guard_duty)
         extras.endpoint(world, net, "guardduty-data", guard_duty, group)
         parts.allow(world, parts.security_group(world, net, "launch-wizard-1", {}), ours.node_group)
-        extras.peering(world, hub, net, {})
+        extras.peering(world, net, hub, {})
         extras.transit_attachment(world, gateway, net, {})
         extras.interface(world, ours.subnet, [ours.node_group], {}, f"aws-K8S-{ours.node}")
     linked = parts.zone(world, "corp.example.com", {}, hub.vpc)

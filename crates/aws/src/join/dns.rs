@@ -142,22 +142,11 @@ impl<'a> Reader<'a> {
                     || owner.strip_prefix("kops-").is_some_and(|it| self.api.marks.is_ours(it)))
         };
         let owner = owner.filter(ours);
-        // The owner's word counts for a value that can have been the cluster's. A record may have been repointed since.
+        // The owner's word counts unless the value says more: a resource in sight, or a balancer in another region.
         let plausible = |value: &String| {
-            self.is_our_address(value) || (self.is_local_balancer(value) && !self.hosts.contains(value.as_str()))
+            !self.hosts.contains(value.as_str()) && (!is_balancer(value) || self.is_local_balancer(value))
         };
         let Some(owner) = owner.filter(|_| records.iter().flat_map(|record| &record.points_at).all(plausible)) else {
-            let local = |record: &&&Resource| {
-                record.points_at.iter().all(|host| !is_balancer(host) || self.is_local_balancer(host))
-            };
-            let likeness = owner
-                .map(|owner| Claim::Lookalike(format!("its external-dns owner is {owner}, but it points elsewhere")));
-            findings.extend(
-                records
-                    .iter()
-                    .filter(local)
-                    .filter_map(|record| Some((record.key.clone(), Finding::Claim(likeness.clone()?)))),
-            );
             return findings.extend(
                 records.iter().map(|record| (text.key.clone(), Finding::Link(Link::Serves, record.key.clone()))),
             );
