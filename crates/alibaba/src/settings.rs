@@ -43,7 +43,7 @@ mod tests {
 
     fn read(id: &str, section: &str) -> Result<(Target, Settings, String), UsageError> {
         let file = format!(r#"{{"infraID": "{id}", "alibabacloud": {{{section}}}}}"#);
-        from_metadata(&Metadata::parse(Path::new("m"), &file).unwrap())
+        from_metadata(&Metadata::parse(Path::new("m"), &file).map_err(|error| UsageError::new(error.problem))?)
     }
 
     #[test]
@@ -58,7 +58,7 @@ mod tests {
     #[test]
     fn a_file_that_names_no_one_cluster_is_refused() {
         for (id, section, cause) in [
-            ("", r#""region": "r""#, "no `infraID`"),
+            ("", r#""region": "r""#, "`infraID`: the cluster name is empty"),
             ("a*", r#""region": "r""#, "wildcard"),
             ("a", "", "no `alibabacloud.region`"),
             ("a", r#""region": "r", "privateZoneID": 7"#, "not a string"),
