@@ -28,8 +28,7 @@ SCENARIOS = [
 VARYING = [
     (r"\b([a-z]+)-[0-9a-f]{8,40}\b", r"\1-ID"),
     (r"/[0-9a-f]{16}\b", "/ID"),
-    (r"\b[0-9A-Z]{15,22}/", "ZONE/"),
-    (r"(--hosted-zone-id|--id) \S+", r"\1 ZONE"),
+    (r"\b[0-9A-Z]{15,22}\b", "ZONE"),
     (r"--metadata \S+", "--metadata FILE"),
     (r"after \d+ s", "after N s"),
 ]
