@@ -119,6 +119,13 @@ def test_what_holds_the_objects_holds_the_cloud(decom, scenario):
     run_kube(decom, scenario, (f'"$DECOM" destroy {EDGE2} {DESTROY}', 3), cloud="capa-stays")
 
 
+def test_the_plan_names_the_tool_that_owns_a_cluster(decom):
+    plans = [(f'"$DECOM" plan {KUBE} --cluster {name} --namespace org-acme', 0) for name in ("flux", "argo", "app")]
+    output = run_kube(decom, "applied-by", *plans)
+    for owner in ("Flux Kustomization flux-system/clusters", "Argo CD application fleet", "App edge"):
+        assert owner in output
+
+
 def test_a_cluster_that_comes_back_stops_the_run(decom):
     output = run_kube(decom, "comes-back", (f'"$DECOM" destroy {EDGE2} {DESTROY}', 3), cloud="capa-stays")
     assert "has come back: Helm release org-acme/edge2-chart" in output

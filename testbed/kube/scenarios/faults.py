@@ -70,3 +70,15 @@ def holds(world: World) -> None:
     hook = {"name": "validation.example.com", "sideEffects": "None", "admissionReviewVersions": ["v1"]}
     client = {"service": {"namespace": "default", "name": "absent"}}
     world.add(KEPT, k.WEBHOOKS, "dead", webhooks=[{**hook, "rules": [rule], "clientConfig": client}])
+
+
+@scenario("applied-by", controllers=False)
+def applied_by(world: World) -> None:
+    """Three live Clusters, each of which some tool would apply again."""
+    capi.prepare(world, "org-acme")
+    flux = {"kustomize.toolkit.fluxcd.io/name": "clusters", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"}
+    argo = {"argocd.argoproj.io/tracking-id": "fleet:cluster.x-k8s.io/Cluster:org-acme/argo"}
+    app = {"apiVersion": "application.giantswarm.io/v1alpha1", "kind": "App", "name": "edge", "uid": "1"}
+    world.add(KEPT, k.CLUSTER, "org-acme/flux", {"labels": flux})
+    world.add(KEPT, k.CLUSTER, "org-acme/argo", {"annotations": argo})
+    world.add(KEPT, k.CLUSTER, "org-acme/app", {"ownerReferences": [app]})
