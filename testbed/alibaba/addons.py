@@ -83,6 +83,7 @@ def everything(cluster: Cluster) -> None:
     interface(plain, vswitches[0], cluster.worker_group, cluster.workers[0])
     interface(cluster.controller({}), vswitches[0], cluster.worker_group)
     make.rule(cluster.master_group, "443/443", Direction="egress", DestGroupId=cluster.worker_group.id)
+    make.rule(cluster.worker_group, "443/443", Direction="egress", DestGroupId=cluster.master_group.id)
 
     cluster.registry.attrs["Versioned"] = True
     cluster.registry.attrs["Objects"] |= {f"old/{n}": ["v1", "v2", "marker-3"] for n in range(400)}
