@@ -1,13 +1,15 @@
 //! The command line.
 
+mod display;
 mod scan;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use decom_core::Keep;
 
+pub use self::display::{Display, Output};
 pub use self::scan::{KubeArgs, Scan};
 use crate::providers::ProviderName;
 
@@ -90,25 +92,6 @@ pub enum Command {
         #[arg(long)]
         read_only: bool,
     },
-}
-
-#[derive(Debug, Args)]
-pub struct Display {
-    /// The form of the result on stdout. Progress and logs go to stderr
-    #[arg(long, short, global = true, value_enum, default_value = "text", help_heading = "Output")]
-    pub output: Output,
-    /// List every resource and every refusal; twice, also every call
-    #[arg(long, short, global = true, action = ArgAction::Count, conflicts_with = "quiet", help_heading = "Output")]
-    pub verbose: u8,
-    /// Print only the result, warnings and errors
-    #[arg(long, short, global = true, help_heading = "Output")]
-    pub quiet: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Output {
-    Text,
-    Json,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

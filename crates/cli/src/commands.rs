@@ -1,17 +1,17 @@
 //! What each command does, from request to exit status.
 
+mod conclude;
 mod kube;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use decom_core::{DataChoice, Identity, Ledger, Outcome, Policy, Provider, Report, Survey, Target, Timing};
+use decom_core::{DataChoice, Identity, Ledger, Outcome, Policy, Provider, Survey, Target, Timing};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep};
 
 use crate::args::{AccessArgs, Command, Common};
 use crate::failure::Failure;
-use crate::progress::Progress;
 use crate::providers::ProviderName;
 use crate::render::{self, View};
 use crate::request::Request;
@@ -219,18 +219,6 @@ impl Context<'_> {
         self.interrupt.unless(Duration::MAX, self.terminal.ask(question)).await
     }
 
-    async fn carry_out(
-        &mut self,
-        provider: &dyn Provider,
-        survey: Survey,
-        timing: Timing,
-        ledger: &mut Ledger,
-    ) -> Report {
-        let mut progress = Progress::new(self.terminal);
-        decom_core::destroy(provider, survey, timing, ledger, &mut |event| progress.show(event), self.interrupt.comes())
-            .await
-    }
-
     async fn demo(&mut self) -> Result<u8, Failure> {
         let (provider, target, mut ledger) =
             (decom_sim::demo(), Target::new(decom_sim::DEMO_CLUSTER)?, Ledger::default());
@@ -243,19 +231,6 @@ impl Context<'_> {
         let timing = Timing::new(Duration::from_secs(60), Duration::from_secs(3));
         let report = self.carry_out(&*provider, survey, timing, &mut ledger).await;
         self.conclude(View::Destroy, report, false)
-    }
-
-    fn conclude(&self, view: View, mut report: Report, require_found: bool) -> Result<u8, Failure> {
-        if require_found && !report.ever_seen && report.outcome == Outcome::NothingFound {
-            report.outcome = Outcome::Failed;
-            report.error = Some(format!("{}, and --require-found was given", render::nothing_found(&report)));
-        }
-        if self.terminal.json {
-            self.terminal.print_json(&report)?;
-        } else {
-            self.terminal.say(&render::report(view, &report, self.terminal.verbose));
-        }
-        Ok(report.outcome.exit_code())
     }
 }
 

@@ -4,6 +4,7 @@
 //! plans, without any way to write. [`destroy`] takes a survey and works until the proof holds or nothing more can go.
 //! Both end in a [`Report`].
 
+mod cost;
 mod engine;
 mod explain;
 mod fault;
@@ -22,6 +23,7 @@ mod saved;
 mod survey;
 mod text;
 
+pub use cost::Cost;
 pub use engine::{Event, Timing, Wait, destroy};
 pub use explain::{Blocker, Fix, Hop};
 pub use fault::{Error, Fault, FaultClass, UsageError};
@@ -29,7 +31,7 @@ pub use input::{InputError, read_text};
 pub use inventory::{Gap, Inventory};
 pub use ledger::Ledger;
 pub use metadata::Metadata;
-pub use model::{Claim, Key, Link, Resource, State, Trait};
+pub use model::{Claim, Key, Link, Price, Resource, State, Trait};
 pub use pacer::{Pacer, Rate};
 pub use plan::{Reason, Verdict};
 pub use policy::{DataChoice, Keep, Policy, Target};

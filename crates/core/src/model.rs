@@ -130,6 +130,17 @@ pub enum State {
     Going,
 }
 
+/// What a resource costs while it exists, at list prices and without traffic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Price {
+    /// It may cost something, and the provider's table does not say what.
+    #[default]
+    Unknown,
+    /// US cents a month. Zero means that the cloud charges nothing for it.
+    Monthly(u64),
+}
+
 /// One resource, whoever owns it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -145,6 +156,9 @@ pub struct Resource {
     pub state: State,
     /// Tells it from a later resource with the same id: a creation time, or a record's value.
     pub stamp: Option<String>,
+    /// When it was made, in seconds since 1970, where the cloud says.
+    pub created: Option<i64>,
+    pub price: Price,
     /// The networks that it is in. A network is in itself.
     pub networks: Vec<Key>,
     /// The public addresses and host names that it answers on.
@@ -171,6 +185,8 @@ impl Resource {
             traits: BTreeSet::new(),
             state: State::Live,
             stamp: None,
+            created: None,
+            price: Price::Unknown,
             networks: Vec::new(),
             addresses: Vec::new(),
             points_at: Vec::new(),

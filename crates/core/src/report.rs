@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::plan::{Plan, Task};
-use crate::{Action, Blocker, Gap, Identity, Key, Resource, Target, Verdict};
+use crate::{Action, Blocker, Cost, Gap, Identity, Key, Resource, Target, Verdict};
 
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -89,6 +89,8 @@ pub struct Entry {
     pub fate: Fate,
     /// The stage of the step that ends it.
     pub stage: Option<usize>,
+    /// Its list price in US dollars a month. Null if it is unpriced.
+    pub monthly_usd: Option<f64>,
 }
 
 /// A write that `destroy` would make.
@@ -119,6 +121,8 @@ pub struct Report {
     pub ever_seen: bool,
     /// What exists now.
     pub resources: Vec<Entry>,
+    /// What the resources that should go cost while they are left.
+    pub cost: Cost,
     /// What is still to do.
     pub steps: Vec<Step>,
     pub blockers: Vec<Blocker>,
@@ -148,6 +152,7 @@ impl Report {
             other_ids: target.other_ids.clone(),
             ever_seen: false,
             resources: Vec::new(),
+            cost: Cost::of([]),
             steps: Vec::new(),
             blockers: Vec::new(),
             gaps: Vec::new(),
@@ -189,8 +194,10 @@ impl Report {
                 Verdict::Foreign if evidence.is_empty() => continue,
                 Verdict::Kept | Verdict::Foreign => Fate::Stay,
             };
-            self.resources.push(Entry { resource: resource.into(), verdict, evidence, fate, stage: ends[at] });
+            let (stage, monthly_usd) = (ends[at], resource.price.usd());
+            self.resources.push(Entry { resource: resource.into(), verdict, evidence, fate, stage, monthly_usd });
         }
+        self.cost = Cost::of(self.resources.iter().filter(|it| it.verdict == Verdict::Ours).map(|it| it.monthly_usd));
         self.resources.sort_by_key(|entry| (entry.fate, entry.stage));
         self.steps.sort_by(|a, b| (a.stage, a.action, &a.key).cmp(&(b.stage, b.action, &b.key)));
     }
