@@ -45,6 +45,13 @@ pub const RULE: &str = "event-rule";
 pub const FILE_SYSTEM: &str = "file-system";
 pub const MOUNT_TARGET: &str = "mount-target";
 pub const ACCESS_POINT: &str = "access-point";
+pub const EKS_CLUSTER: &str = "eks-cluster";
+pub const NODE_GROUP: &str = "eks-node-group";
+pub const FARGATE_PROFILE: &str = "fargate-profile";
+pub const STACK: &str = "stack";
+pub const LOG_GROUP: &str = "log-group";
+pub const SECRET: &str = "secret";
+pub const PARAMETER: &str = "parameter";
 /// Whatever else the tag index knows of. Its id is its ARN.
 pub const OTHER: &str = "other";
 
