@@ -31,8 +31,8 @@ impl Aws {
         Self { api, listings: Mutex::default(), namesake: OnceCell::new() }
     }
 
-    async fn list(&self, number: usize, kind: &dyn Kind) -> Result<(), Fault> {
-        let mut found = Found::default();
+    async fn list(&self, number: usize, kind: &dyn Kind, scope: &Scope) -> Result<(), Fault> {
+        let mut found = Found::within(scope, self.listings.lock().unwrap_or_else(PoisonError::into_inner).get(&number));
         match kind.list(&self.api, &mut found).await {
             Err(fault) if fault.class == FaultClass::Credentials => return Err(fault),
             Err(fault) => found.gaps.push(Gap::new(kind.spec().kinds, &fault)),
@@ -43,9 +43,12 @@ impl Aws {
             gap.hides = kind.spec().hides.into();
         }
         // What was seen before a listing broke still tells the other kinds whose they are.
-        if let Some(earlier) = listings.remove(&number).filter(|_| found.resources.is_empty() && !found.gaps.is_empty())
-        {
-            (found.resources, found.links) = (earlier.resources, earlier.links);
+        match listings.remove(&number) {
+            Some(earlier) if found.resources.is_empty() && !found.gaps.is_empty() => {
+                (found.resources, found.links) = (earlier.resources, earlier.links);
+            }
+            Some(earlier) => found.complete_from(earlier),
+            None => {}
         }
         listings.insert(number, found);
         Ok(())
@@ -81,8 +84,11 @@ impl Observe for Aws {
     async fn discover(&self, scope: &Scope) -> Result<Inventory, Fault> {
         let wanted =
             |kind: &dyn Kind| *scope == Scope::Everything || kind.spec().kinds.iter().any(|name| scope.includes(name));
-        let listings =
-            KINDS.iter().enumerate().filter(|(_, kind)| wanted(**kind)).map(|(number, kind)| self.list(number, *kind));
+        let listings = KINDS
+            .iter()
+            .enumerate()
+            .filter(|(_, kind)| wanted(**kind))
+            .map(|(number, kind)| self.list(number, *kind, scope));
         futures::future::try_join_all(listings).await?;
         let mut inventory =
             join::join(&self.api, self.listings.lock().unwrap_or_else(PoisonError::into_inner).values());

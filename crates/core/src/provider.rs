@@ -109,13 +109,19 @@ pub enum Presence {
 pub enum Scope {
     Everything,
     Kinds(BTreeSet<Arc<str>>),
+    /// As `Kinds`, but what is in other networks than these may be given as it was last seen.
+    #[non_exhaustive]
+    Within {
+        kinds: BTreeSet<Arc<str>>,
+        networks: BTreeSet<Key>,
+    },
 }
 
 impl Scope {
     pub fn includes(&self, kind: &str) -> bool {
         match self {
             Self::Everything => true,
-            Self::Kinds(kinds) => kinds.contains(kind),
+            Self::Kinds(kinds) | Self::Within { kinds, .. } => kinds.contains(kind),
         }
     }
 }

@@ -17,6 +17,15 @@ pub(crate) struct Pace {
     pub comeback: Duration,
 }
 
+impl Pace {
+    pub const AWS: Self = Self {
+        node: Duration::from_secs(45),
+        gateway: Duration::from_secs(50),
+        linger: Duration::from_secs(30),
+        comeback: Duration::from_secs(10),
+    };
+}
+
 enum Happening {
     Vanish(Key),
     Appear(Vec<Resource>),
@@ -38,9 +47,12 @@ pub(crate) struct Cloud {
     pub stuck: BTreeSet<Key>,
     /// Every write that was asked for, refused or not.
     pub writes: Vec<(Action, Key)>,
+    /// How many resources each poll asked about.
+    pub polls: Vec<usize>,
     /// What a listing shows until the given time instead of the truth.
     trailing: HashMap<Key, (Instant, Option<Resource>)>,
     stopped: BTreeSet<Key>,
+    control_planes: BTreeSet<Key>,
     incoming: HashMap<Key, BTreeSet<Key>>,
     future: BTreeMap<(Instant, u64), Happening>,
     serial: u64,
@@ -58,8 +70,10 @@ impl Cloud {
             guarded: BTreeSet::new(),
             stuck: BTreeSet::new(),
             writes: Vec::new(),
+            polls: Vec::new(),
             trailing: HashMap::new(),
             stopped: BTreeSet::new(),
+            control_planes: BTreeSet::new(),
             incoming: HashMap::new(),
             future: BTreeMap::new(),
             serial: 0,
@@ -79,6 +93,7 @@ impl Cloud {
             self.incoming.entry(to.clone()).or_default().insert(resource.key.clone());
         }
         let key = resource.key.clone();
+        self.control_planes.extend(resource.is(Trait::ControlPlane).then(|| key.clone()));
         self.resources.insert(key.clone(), resource);
         key
     }
@@ -208,13 +223,13 @@ impl Cloud {
         if !node.is(Trait::Node) {
             return;
         }
-        let controls =
-            |it: &&Resource| it.is(Trait::ControlPlane) && it.state == State::Live && it.claims == node.claims;
-        let groups = node.linked(Link::InGroup).flat_map(|group| self.linking(group));
-        let controllers: BTreeSet<&Key> =
-            groups.filter_map(|(_, from)| self.resources.get(&from)).filter(controls).map(|it| &it.key).collect();
+        let controls = |it: &&Resource| {
+            let beside = it.linked(Link::InGroup).any(|group| node.linked(Link::InGroup).any(|its| its == group));
+            beside && it.is(Trait::ControlPlane) && it.state == State::Live && it.claims == node.claims
+        };
+        let controllers = self.control_planes.iter().filter_map(|key| self.resources.get(key)).filter(controls).count();
         let by_group = node.linked(Link::MemberOf).any(|group| !self.stopped.contains(group));
-        if !by_group && if node.is(Trait::ControlPlane) { controllers.len() > 1 } else { controllers.is_empty() } {
+        if !by_group && if node.is(Trait::ControlPlane) { controllers > 1 } else { controllers == 0 } {
             return;
         }
         let mut new = Resource::clone(node);

@@ -83,6 +83,7 @@ impl Observe for Sim {
     }
 
     async fn refresh(&self, resources: &[Arc<Resource>]) -> Result<Vec<Presence>, Fault> {
+        self.cloud().polls.push(resources.len());
         self.read("poll", |cloud| resources.iter().map(|resource| cloud.presence(&resource.key)).collect()).await
     }
 

@@ -1,5 +1,8 @@
 //! What one listing has found, and what listings remember between them to save calls.
 
+mod neighbours;
+mod within;
+
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
@@ -10,6 +13,7 @@ use decom_core::{Claim, Fault, FaultClass, Gap, Key, Link, Resource};
 use futures::future::join_all;
 use futures::{StreamExt, stream};
 
+use self::within::Within;
 use crate::api::{Api, unless_gone};
 use crate::marks::Tags;
 
@@ -24,6 +28,7 @@ pub(crate) struct Found {
     pub gaps: Vec<Gap>,
     /// A poll needs only these ids.
     pub only: Option<Vec<String>>,
+    within: Within,
 }
 
 impl Found {
@@ -57,6 +62,19 @@ impl Found {
 
     /// Adds resources whose tags cost a call each. What was proved foreign is not asked about again.
     pub async fn add_each<F>(
+        &mut self,
+        api: &Api,
+        listed: Vec<Resource>,
+        read_tags: impl Fn(Resource) -> F,
+    ) -> Result<(), Fault>
+    where
+        F: Future<Output = Result<Tags, Fault>>,
+    {
+        neighbours::recognise(api, &listed).await;
+        self.add_singly(api, listed, read_tags).await
+    }
+
+    async fn add_singly<F>(
         &mut self,
         api: &Api,
         listed: Vec<Resource>,
@@ -105,7 +123,7 @@ impl Found {
             known.extend(unless_gone(batch)?.unwrap_or_default());
         }
         let (known, read_tags) = (&known, &read_tags);
-        self.add_each(api, listed, |resource| async move {
+        self.add_singly(api, listed, |resource| async move {
             match known.get(handle(&resource)) {
                 Some(tags) => Ok(tags.clone()),
                 None => Ok(read_tags(vec![handle(&resource).into()]).await?.into_values().next().unwrap_or_default()),

@@ -1,7 +1,7 @@
 //! EC2 instances, in every state short of `terminated`.
 
 use async_trait::async_trait;
-use aws_sdk_ec2::types::{AttributeBooleanValue, Instance, InstanceAttributeName};
+use aws_sdk_ec2::types::{AttributeBooleanValue, Filter, Instance, InstanceAttributeName};
 use decom_core::{Action, Fault, Key, Link, Presence, Resource, State, Trait, Write};
 
 use super::ec2::{Linking, UNTAG, retag, state_of};
@@ -33,8 +33,11 @@ impl Kind for Instances {
     }
 
     async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
-        let request =
-            api.ec2.describe_instances().include_managed_resources(true).set_filters(found.id_filter("instance-id"));
+        // The dead stay listed for an hour, and in a busy account they outnumber the living.
+        let alive = ["pending", "running", "shutting-down", "stopping", "stopped"].map(String::from).into();
+        let request = api.ec2.describe_instances().include_managed_resources(true);
+        let request = request.set_filters(found.id_filter("instance-id").or_else(|| found.vpc_filter()));
+        let request = request.filters(Filter::builder().name("instance-state-name").set_values(Some(alive)).build());
         // Each page is turned into resources at once, since the SDK's form of an instance is large.
         let mut take = |instance: &Instance| {
             if let Some(state) = state_of(instance.state().and_then(|state| state.name()).map(|name| name.as_str())) {

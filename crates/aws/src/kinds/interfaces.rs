@@ -32,7 +32,7 @@ impl Kind for Interfaces {
 
     async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
         let request = api.ec2.describe_network_interfaces().include_managed_resources(true).max_results(1000);
-        let request = request.set_filters(found.id_filter("network-interface-id"));
+        let request = request.set_filters(found.id_filter("network-interface-id").or_else(|| found.vpc_filter()));
         pages!(
             api,
             "ec2:DescribeNetworkInterfaces",

@@ -58,7 +58,8 @@ impl Kind for Subnets {
     }
 
     async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
-        for listed in pages!(api, "ec2:DescribeSubnets", api.ec2.describe_subnets().max_results(1000), subnets)? {
+        let request = api.ec2.describe_subnets().set_filters(found.vpc_filter()).max_results(1000);
+        for listed in pages!(api, "ec2:DescribeSubnets", request, subnets)? {
             let subnet = found.add_ec2(api, SUBNET, "subnet", listed.subnet_id(), listed.tags());
             subnet.traits.extend(PLUMBING);
             subnet.inside(listed.vpc_id(), false);

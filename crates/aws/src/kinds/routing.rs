@@ -29,9 +29,8 @@ impl Kind for RouteTables {
     }
 
     async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
-        for listed in
-            pages!(api, "ec2:DescribeRouteTables", api.ec2.describe_route_tables().max_results(100), route_tables)?
-        {
+        let request = api.ec2.describe_route_tables().set_filters(found.vpc_filter()).max_results(100);
+        for listed in pages!(api, "ec2:DescribeRouteTables", request, route_tables)? {
             add_table(api, found, &listed);
         }
         Ok(())

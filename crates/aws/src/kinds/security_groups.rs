@@ -31,12 +31,8 @@ impl Kind for SecurityGroups {
     }
 
     async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
-        for listed in pages!(
-            api,
-            "ec2:DescribeSecurityGroups",
-            api.ec2.describe_security_groups().max_results(1000),
-            security_groups
-        )? {
+        let request = api.ec2.describe_security_groups().set_filters(found.vpc_filter()).max_results(1000);
+        for listed in pages!(api, "ec2:DescribeSecurityGroups", request, security_groups)? {
             let group = found.add_ec2(api, SECURITY_GROUP, "security-group", listed.group_id(), listed.tags());
             let default = listed.group_name() == Some("default");
             group.name = listed.group_name.clone();

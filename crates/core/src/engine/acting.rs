@@ -1,7 +1,6 @@
-//! Starts the steps that are free to start, and takes in what the cloud answers to writes and polls.
+//! Starts the steps that are free to start, and takes in what the cloud answers to writes.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::FutureExt;
 use tokio::time::Instant;
@@ -16,13 +15,6 @@ use crate::{Action, Claim, Fault, FaultClass, Key, Named, Presence, Resource, St
 /// Batches under way for one action on one kind. There is no overall limit, so a kind that queues for its rate limit
 /// holds up no other.
 const LANE_WIDTH: usize = 16;
-
-/// The pause between polls. It grows quickly to 2.5 s, and from a minute on with the wait, so that little of a wait is
-/// lost to it whatever its length.
-fn poll_interval(waited: Duration) -> Duration {
-    let early = (waited / 3).clamp(Duration::from_millis(700), Duration::from_millis(2500));
-    early.max(waited / 24).min(Duration::from_secs(10))
-}
 
 impl Run<'_> {
     /// Plans again if need be, and sorts every step that has become free.
@@ -67,8 +59,7 @@ impl Run<'_> {
             _ => {
                 if !self.waiting_since.contains_key(&id.key) {
                     self.waiting_since.insert(id.key.clone(), now);
-                    let soon = now + poll_interval(Duration::ZERO);
-                    self.polls.entry(id.key.kind.clone()).and_modify(|poll| *poll = poll.map(|due| due.min(soon)));
+                    self.polls.begin(&id.key.kind, !self.schedule.awaited.contains_key(&id.key.kind));
                 }
                 self.schedule.awaited.entry(id.key.kind).or_default().insert(at);
             }
@@ -204,7 +195,7 @@ impl Run<'_> {
         self.note_failure(id, fault, Instant::now());
     }
 
-    fn change(&mut self, key: &Key, change: impl FnOnce(&mut Resource)) {
+    pub(super) fn change(&mut self, key: &Key, change: impl FnOnce(&mut Resource)) {
         if let Some(resource) = self.survey.inventory.resources.get_mut(key) {
             change(Arc::make_mut(resource));
         }
@@ -223,62 +214,6 @@ impl Run<'_> {
         if self.deleted.insert(resource.key.clone(), resource.into()).is_none() {
             self.tell(Event::Gone(resource.into()));
         }
-    }
-
-    /// Polls each kind that is due, and returns when the next one is.
-    pub(super) fn send_polls(&mut self) -> Option<Instant> {
-        let (plan, provider, now) = (&self.survey.plan, self.provider, Instant::now());
-        for (kind, awaited) in &self.schedule.awaited {
-            let poll = self.polls.entry(kind.clone()).or_insert(Some(now + poll_interval(Duration::ZERO)));
-            if poll.take_if(|due| *due <= now).is_some() {
-                let resources: Vec<_> =
-                    awaited.iter().map(|&at| plan.graph.resources[plan.nodes[at].subject].clone()).collect();
-                let kind = kind.clone();
-                let poll = async move {
-                    Flight::Polled { kind, sent: now, result: provider.refresh(&resources).await, resources }
-                };
-                self.flights.push(poll.boxed());
-            }
-        }
-        self.schedule.awaited.keys().filter_map(|kind| *self.polls.get(kind)?).min()
-    }
-
-    pub(super) fn polled(
-        &mut self,
-        kind: &Arc<str>,
-        sent: Instant,
-        resources: &[Arc<Resource>],
-        result: Result<Vec<Presence>, Fault>,
-    ) -> Result<(), Fault> {
-        for (at, resource) in resources.iter().enumerate() {
-            let (key, wait) = (&resource.key, StepId::new(Task::Await, &resource.key));
-            let going = self.survey.inventory.resources.get(key).is_some_and(|it| it.state == State::Going);
-            match result.as_ref().map(|presences| presences.get(at)) {
-                Err(fault) if fault.class == FaultClass::Credentials => return Err(fault.clone()),
-                Err(fault) => {
-                    self.note_failure(&wait, fault.clone(), sent);
-                    self.schedule.ready.extend(self.schedule.started(&wait));
-                    continue;
-                }
-                Ok(Some(Presence::Gone)) => self.note_gone(key),
-                Ok(Some(Presence::Live)) if going && self.watch.deleted_before(key, sent) => {
-                    self.watch.wrote(key, Presence::Live);
-                    self.change(key, |resource| resource.state = State::Live);
-                    self.note_undone(&StepId::new(Task::Write(Action::Delete), key));
-                    self.stale = true;
-                }
-                Ok(_) => {}
-            }
-            self.retries.remove(&wait);
-        }
-        let awaited = self.schedule.awaited.get(kind).into_iter().flatten();
-        let since = awaited
-            .filter_map(|&at| self.waiting_since.get(&self.survey.plan.graph[self.survey.plan.nodes[at].subject].key));
-        match since.max() {
-            Some(youngest) => self.polls.insert(kind.clone(), Some(Instant::now() + poll_interval(youngest.elapsed()))),
-            None => self.polls.remove(kind),
-        };
-        Ok(())
     }
 }
 

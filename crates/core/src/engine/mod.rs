@@ -11,6 +11,7 @@
 mod acting;
 mod event;
 mod observing;
+mod polling;
 mod retry;
 mod schedule;
 
@@ -25,6 +26,7 @@ use tokio::time::{Instant, sleep_until};
 
 pub use self::event::{Event, Wait};
 use self::observing::{Listing, Watch};
+use self::polling::Polls;
 use self::retry::Retry;
 use self::schedule::{Lane, Schedule, StepId};
 use crate::ledger::Record;
@@ -82,7 +84,7 @@ pub async fn destroy(
         done: HashMap::new(),
         retries: HashMap::new(),
         waiting_since: HashMap::new(),
-        polls: HashMap::new(),
+        polls: Polls::default(),
         deleted: BTreeMap::new(),
         untagged: BTreeSet::new(),
         additions: BTreeSet::new(),
@@ -94,8 +96,19 @@ pub async fn destroy(
 
 /// A call that has come back.
 enum Flight {
-    Wrote { lane: Lane, sent: Instant, writes: Vec<Write>, results: Vec<Result<Presence, Fault>> },
-    Polled { kind: Arc<str>, sent: Instant, resources: Vec<Arc<Resource>>, result: Result<Vec<Presence>, Fault> },
+    Wrote {
+        lane: Lane,
+        sent: Instant,
+        writes: Vec<Write>,
+        results: Vec<Result<Presence, Fault>>,
+    },
+    Polled {
+        kind: Arc<str>,
+        sent: Instant,
+        partial: bool,
+        resources: Vec<Arc<Resource>>,
+        result: Result<Vec<Presence>, Fault>,
+    },
 }
 
 enum Ending {
@@ -104,9 +117,6 @@ enum Ending {
     Interrupted,
     Failed(Fault),
 }
-
-/// When a kind is polled next. None while a poll is under way.
-type Poll = Option<Instant>;
 
 struct Run<'a> {
     provider: &'a dyn Provider,
@@ -129,7 +139,7 @@ struct Run<'a> {
     done: HashMap<StepId, Instant>,
     retries: HashMap<StepId, Retry>,
     waiting_since: HashMap<Key, Instant>,
-    polls: HashMap<Arc<str>, Poll>,
+    polls: Polls,
     deleted: BTreeMap<Key, Named>,
     untagged: BTreeSet<Named>,
     additions: BTreeSet<Named>,
@@ -174,7 +184,9 @@ impl Run<'_> {
         while let Some(flight) = next {
             match flight {
                 Flight::Wrote { lane, sent, writes, results } => self.wrote(&lane, sent, writes, results)?,
-                Flight::Polled { kind, sent, resources, result } => self.polled(&kind, sent, &resources, result)?,
+                Flight::Polled { kind, sent, partial, resources, result } => {
+                    self.polled(&kind, sent, partial, &resources, result)?
+                }
             }
             next = self.flights.next().now_or_never().flatten();
         }
@@ -234,7 +246,7 @@ impl Run<'_> {
                 (wait.oldest, wait.waited) = (key.clone(), waited);
             }
         }
-        let left = self.schedule.open().filter(|&at| matches!(plan.nodes[at].task, Task::Await | Task::Follow)).count();
+        let left = self.schedule.left;
         let quiet = self
             .is_idle()
             .then(|| self.proof_due())

@@ -19,6 +19,10 @@ const COMEBACKS: u32 = 5;
 /// How often a blocked end is put off because its blockers have just changed.
 const RECOUNTS: u32 = 3;
 
+/// Clouds list about a thousand resources to a page. Listings are spaced so as to ask for about one page a second.
+const PAUSE_PER_RESOURCE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
 pub(super) struct Listing {
     began: Instant,
     scope: Scope,
@@ -46,6 +50,8 @@ pub(super) struct Watch {
     listing_everything: Option<Instant>,
     /// What of ours the first listing did not have.
     appeared: HashSet<Key>,
+    /// Every network that the run has been concerned with.
+    networks: BTreeSet<Key>,
     comebacks: u32,
     recounts: u32,
 }
@@ -65,6 +71,7 @@ impl Watch {
             everything_wanted: false,
             listing_everything: None,
             appeared: HashSet::new(),
+            networks: BTreeSet::new(),
             comebacks: 0,
             recounts: 0,
         }
@@ -131,14 +138,39 @@ impl Run<'_> {
             return proof;
         }
         let interval = (self.timing.settle / 3).clamp(Duration::from_secs(1), Duration::from_secs(10));
+        let size = u32::try_from(self.survey.plan.graph.resources.len()).unwrap_or(u32::MAX);
+        let interval = interval.max((PAUSE_PER_RESOURCE * size).min(LONGEST_PAUSE));
         let pause = if self.watch.everything_wanted { Duration::from_secs(1) } else { interval };
         let next = self.watch.last_listing_ended + pause;
         if next > now {
             return Some(proof.map_or(next, |due| due.min(next)));
         }
-        let scope = if self.watch.everything_wanted { Scope::Everything } else { Scope::Kinds(self.kinds_to_watch()) };
+        let scope = if self.watch.everything_wanted { Scope::Everything } else { self.scope_to_watch() };
         self.list(scope);
         proof
+    }
+
+    /// The networks of all that is not plainly foreign, and of whatever touches that. Nothing else can change the plan
+    /// without the cloud's refusing a write, or the proof's showing it, and both lead to a listing of everything.
+    fn scope_to_watch(&mut self) -> Scope {
+        let (kinds, plan) = (self.kinds_to_watch(), &self.survey.plan);
+        let graph = &plan.graph;
+        for at in graph.indices().filter(|&at| plan.verdict(at) != Verdict::Foreign) {
+            let neighbours = graph.links_from(at).iter().chain(graph.links_to(at)).map(|&(_, other)| other);
+            let foreign = neighbours.filter(|&other| plan.verdict(other) == Verdict::Foreign);
+            // A zone that serves everybody is in everybody's network.
+            let near = foreign.filter(|&other| !graph[other].is(Trait::AccountWide));
+            for network in near.chain([at]).flat_map(|at| &graph[at].networks) {
+                if !self.watch.networks.contains(network) {
+                    self.watch.networks.insert(network.clone());
+                }
+            }
+        }
+        if self.watch.networks.is_empty() {
+            Scope::Kinds(kinds)
+        } else {
+            Scope::Within { kinds, networks: self.watch.networks.clone() }
+        }
     }
 
     /// What can come back, and what is still to be acted on, so that a mark added meanwhile is obeyed.
@@ -165,8 +197,7 @@ impl Run<'_> {
         let blockers_before = self.is_idle().then(|| self.root_keys());
         self.watch.last_listing_ended = Instant::now();
         self.watch.complete = self.watch.listing_everything.take();
-        let kinds = listed.resources.keys().chain(self.survey.inventory.resources.keys()).map(|key| &key.kind);
-        for kind in kinds.collect::<BTreeSet<_>>() {
+        for kind in kinds_of(&listed).chain(kinds_of(&self.survey.inventory)) {
             if scope.includes(kind) && !listed.gaps.iter().any(|gap| gap.covers_kind(kind)) {
                 self.watch.listed.insert(kind.clone(), began);
             }
@@ -269,9 +300,10 @@ impl Run<'_> {
         // A creator's last launches may take several listings to show.
         self.watch.comebacks += u32::from(control_stays || !creators_dying);
         let hopeless = self.watch.comebacks > if control_stays { 1 } else { COMEBACKS };
+        let keys: HashSet<&Key> = new.iter().map(|resource| &resource.key).collect();
+        self.retries.retain(|id, _| !keys.contains(&id.key));
+        self.done.retain(|id, _| !keys.contains(&id.key));
         for resource in new {
-            self.retries.retain(|id, _| id.key != resource.key);
-            self.done.retain(|id, _| id.key != resource.key);
             if hopeless {
                 self.set_back(&resource.key, Cause::new(Reason::ComesBack, ""));
             }
@@ -279,4 +311,10 @@ impl Run<'_> {
             self.tell(Event::Appeared(resource));
         }
     }
+}
+
+/// Each kind once. The keys are sorted by kind.
+fn kinds_of(inventory: &Inventory) -> impl Iterator<Item = &Arc<str>> {
+    let mut last = None;
+    inventory.resources.keys().map(|key| &key.kind).filter(move |&kind| last.replace(kind) != Some(kind))
 }

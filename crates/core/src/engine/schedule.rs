@@ -37,6 +37,9 @@ pub(super) struct Schedule {
     dependents: Vec<Vec<usize>>,
     finished: Vec<bool>,
     pub unfinished: usize,
+    /// The steps with which a resource is gone, and how many of them are unfinished.
+    last_steps: Vec<bool>,
+    pub left: usize,
     /// Free to start, and not yet sorted into one of the three below.
     pub ready: Vec<usize>,
     pub queued: BTreeMap<Lane, VecDeque<usize>>,
@@ -52,6 +55,7 @@ impl Schedule {
         let mut schedule =
             Self { dependents: vec![Vec::new(); count], finished: vec![false; count], ..Self::default() };
         schedule.unfinished = count;
+        schedule.index.reserve(count);
         for (at, node) in plan.nodes.iter().enumerate() {
             if node.task != Task::Barrier {
                 schedule.index.insert(StepId::of(plan, node), at);
@@ -59,6 +63,8 @@ impl Schedule {
             schedule.blockers.push(node.after.len());
             node.after.iter().for_each(|&earlier| schedule.dependents[earlier].push(at));
         }
+        schedule.last_steps = plan.nodes.iter().map(|node| matches!(node.task, Task::Await | Task::Follow)).collect();
+        schedule.left = schedule.last_steps.iter().filter(|&&last| last).count();
         schedule.ready = (0..count).rev().filter(|&at| schedule.blockers[at] == 0).collect();
         schedule
     }
@@ -73,6 +79,7 @@ impl Schedule {
             return;
         }
         self.unfinished -= 1;
+        self.left -= usize::from(self.last_steps[at]);
         for &later in &self.dependents[at] {
             self.blockers[later] -= 1;
             if self.blockers[later] == 0 {

@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod killing;
+mod polling;
 mod random_accounts;
 
 use std::time::Duration;
@@ -17,7 +18,7 @@ const fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
 }
 
-const PACE: Pace = Pace { node: seconds(45), gateway: seconds(50), linger: seconds(30), comeback: seconds(10) };
+const PACE: Pace = Pace::AWS;
 
 /// Our cluster and a neighbour.
 fn account(ours: &Blueprint) -> (Cloud, Built) {
