@@ -120,6 +120,8 @@ pub enum Trait {
     Markable,
     /// Of a kind that the provider cannot delete.
     Unsupported,
+    /// A part that does not hold up its owner's deletion once its own has been accepted.
+    Yields,
 }
 
 /// Whether the cloud is already deleting it. What is dead is not listed at all.

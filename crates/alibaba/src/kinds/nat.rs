@@ -50,7 +50,8 @@ async fn entries(cloud: &Cloud, gateway: &str) -> Result<Vec<Row>, Fault> {
 
 fn describe_entry(row: &Row, it: &mut Resource, world: &mut World<'_>) {
     let source = row.text("SourceVSwitchId");
-    it.traits.insert(Trait::ServesTenants);
+    // The gateway's deletion is forced, and so takes along an entry that is still going.
+    it.traits.extend([Trait::ServesTenants, Trait::Yields]);
     it.details.insert("table", row.text("SnatTableId").into());
     link(it, Link::Uses, VSWITCH, source);
     world.link_from(VSWITCH, source, Link::ReliesOn, &Key::new(NAT, &row.parent));

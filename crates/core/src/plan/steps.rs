@@ -168,6 +168,7 @@ impl Builder<'_> {
                 }
                 Link::Refers => self.hint(self.first_write(to), gone),
                 Link::PartOf if graph.outlives(at, to) => {}
+                Link::PartOf if graph[at].is(Trait::Yields) => self.hint(self.first_write(to), self.deletion(at)),
                 Link::PartOf => self.hint(self.first_write(to), gone),
                 Link::MemberOf => self.add_member(at, to),
                 // A part of something of ours does not need the other as evidence.
