@@ -11,7 +11,7 @@ mod tests;
 
 use std::time::Duration;
 
-use decom_core::Provider;
+use decom_core::{Link, Provider};
 
 use crate::cloud::{Cloud, Pace};
 use crate::cluster::Blueprint;
@@ -29,6 +29,23 @@ pub fn demo() -> Box<dyn Provider> {
     let shared = cluster::public_zone(&mut cloud);
     for name in [DEMO_CLUSTER, "shop-staging"] {
         Blueprint::new(name).build(&mut cloud, &shared);
+    }
+    Box::new(Sim::new(cloud))
+}
+
+/// An account with about so many resources, nearly all of them [`DEMO_CLUSTER`]'s: nodes, each with an interface, a root
+/// disk, and a volume that needs a call of its own. Deletions take as long as on AWS, so run it on a paused clock.
+pub fn sized(resources: usize) -> Box<dyn Provider> {
+    let mut cloud = Cloud::new(1, Pace::AWS);
+    let shared = cluster::public_zone(&mut cloud);
+    Blueprint::new("shop-staging").build(&mut cloud, &shared);
+    let ours = Blueprint { workers: resources / 4, ..Blueprint::new(DEMO_CLUSTER) };
+    for node in ours.build(&mut cloud, &shared).nodes {
+        let volume = ours.put(&mut cloud, "volume", &[], &[]);
+        if let Some(mut node) = cloud.resources.remove(&node) {
+            node.link(Link::Uses, volume);
+            cloud.add(node);
+        }
     }
     Box::new(Sim::new(cloud))
 }

@@ -1,0 +1,69 @@
+"""What is measured, and the limits that decom must keep to. A new row is one line of `ROWS`."""
+
+from dataclasses import dataclass
+
+BY_FILE = "--dir {dir}"
+BY_NAME = "--cluster {cluster} --region {region}"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Each is the most that its figure may be. The names are those of `Figures`."""
+
+    seconds: float | None = None
+    ratio: float | None = None
+    calls: int | None = None
+    refused: int | None = None
+    megabytes: float | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One command in one scenario."""
+
+    name: str
+    scenario: str
+    limits: Limits
+    arguments: str = "destroy {target} --yes"
+    target: str = BY_FILE
+    bed: str = "aws"
+    options: str = ""  # the test bed's
+    exits: tuple[int, ...] = (0,)
+    time_scale: float = 1.0
+    floor: float | None = None  # seconds at time scale 1, where the longest single delay is not the floor
+    alone: bool = False  # it keeps the emulator busy, so no other row runs beside it
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """The planner and engine on the simulated cloud, at two sizes."""
+
+    name: str
+    sizes: tuple[int, int]
+    most: float  # the CPU time of the second over that of the first
+    runs: int = 5
+
+
+ROWS = [
+    Row("openshift", "openshift", Limits(ratio=1.15, calls=320, refused=10, megabytes=60)),
+    Row("openshift-x0.7", "openshift", Limits(ratio=1.25), time_scale=0.7),
+    Row("openshift-x2", "openshift", Limits(ratio=1.25), time_scale=2),
+    Row("kops", "kops", Limits(ratio=1.15, calls=350, refused=10), target=BY_NAME),
+    Row("capa-private", "capa-private", Limits(ratio=1.15, calls=350, refused=10), target=BY_NAME),
+    Row("self-heal", "self-heal", Limits(seconds=75)),
+    Row("crowded", "crowded", Limits(ratio=1.25, calls=400), alone=True),
+    # The nodes take 45 s. DeleteVolume then takes 100 volumes at once, and the other 400 at 5 a second.
+    Row("large", "large", Limits(ratio=1.25, calls=900, megabytes=100), options="--size 50", floor=125, alone=True),
+    Row("plan", "openshift", Limits(seconds=3, calls=90), "plan {target}", options="--read-only", alone=True),
+    # The longest chain is the NAT gateway, its vSwitch and the VPC. The scenario's volumes are workload data.
+    Row(
+        "alibaba",
+        "openshift",
+        Limits(ratio=1.3),
+        "destroy {target} --yes --data delete --settle 10s",
+        bed="alibaba",
+        floor=22,
+    ),
+]
+
+SCALING = Scaling("simulated", (10_000, 100_000), most=12)
