@@ -45,13 +45,22 @@ class Run:
 
 
 def run_aws(
-    scenario, command, *, time_scale=TIME_SCALE, read_only=False, timeout=180, state_home=None, extra_scenarios=None
+    scenario,
+    command,
+    *,
+    time_scale=TIME_SCALE,
+    read_only=False,
+    timeout=180,
+    state_home=None,
+    extra_scenarios=None,
+    size=None,
 ):
     """`command` may hold {target}, {dir}, {cluster} and {region}. The scenario's flags are appended to it."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "calls.jsonl")
         options = ["--time-scale", time_scale, "--timeout", timeout, "--log", log]
         options += ["--read-only"] if read_only else []
+        options += ["--size", size] if size else []
         options += ["--state-home", state_home] if state_home else []
         options += ["--extra-scenarios", extra_scenarios] if extra_scenarios else []
         words = [str(word) for word in (sys.executable, "-m", "aws", scenario, *options, "--", *command)]

@@ -6,7 +6,8 @@ from harness import DESTROY, run_aws, shell
 import aws.scenarios  # noqa: F401  (it registers them)
 from aws.world import SCENARIOS
 
-NOT_TEARDOWN_TESTS = {"orphans", "crowded", "large"}  # one has no target; two are for measuring
+# Whole accounts have no target, and two scenarios are for measuring.
+NOT_TEARDOWN_TESTS = {name for name in SCENARIOS if name.startswith("orphans")} | {"crowded", "large"}
 
 
 @pytest.mark.parametrize("scenario", sorted(SCENARIOS.keys() - NOT_TEARDOWN_TESTS))

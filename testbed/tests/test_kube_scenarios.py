@@ -155,7 +155,8 @@ def test_both_sides_go_with_dead_controllers(decom, scenario, tmp_path):
         (f"orphans {KUBE} --namespace a/b", "not a Kubernetes name"),
         (f"orphans {KUBE} --qps 0", "--qps"),
         (f"plan {KUBE} --cluster Prod", "not a Kubernetes name"),
-        ("orphans", "only with --provider kubernetes"),
+        ("orphans --namespace a", "needs --provider kubernetes"),
+        (f"sweep {KUBE} --yes --exclude a", "is for a cloud"),
         ("plan --cluster prod --namespace org-acme", "--namespace needs --provider kubernetes"),
     ],
 )

@@ -13,10 +13,13 @@ mod kinds;
 mod marks;
 mod namesake;
 mod policy;
+mod prices;
 mod provider;
+mod scan;
 mod settings;
 mod world;
 
 pub use policy::policy;
 pub use provider::connect;
+pub use scan::site;
 pub use settings::{Settings, from_metadata};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use decom_core::{Claim, Target};
 
-use crate::Settings;
+use crate::{Settings, kinds};
 
 const INSTALLER_PREFIX: &str = "kubernetes.io/cluster/";
 /// Set by the cloud controller, the ingress controller and the CSI driver. Its value is the cluster's id.
@@ -16,7 +16,14 @@ const NAME_LIMIT: usize = 21;
 
 type Tags = BTreeMap<String, String>;
 
+/// The cluster that a tag speaks of, and what it says: `owned`, `shared` or anything else.
+pub(crate) fn named_by<'a>(key: &'a str, value: &'a str) -> Option<(&'a str, &'a str)> {
+    let by_controller = || (key == CONTROLLER_TAG && value != NO_ID).then_some((value, "owned"));
+    key.strip_prefix(INSTALLER_PREFIX).map(|id| (id, value)).or_else(by_controller)
+}
+
 pub(crate) struct Cluster {
+    /// Empty in a listing that is for all clusters.
     pub id: String,
     pub settings: Settings,
 }
@@ -31,8 +38,19 @@ impl Cluster {
     }
 
     /// The tags that say `owned`. Filters are ANDed, so each needs a query of its own.
-    pub fn marks(&self) -> [(String, String); 2] {
-        [(self.installer_tag(), "owned".into()), (CONTROLLER_TAG.into(), self.id.clone())]
+    pub fn marks(&self) -> Vec<(String, String)> {
+        let marks = [(self.installer_tag(), "owned".into()), (CONTROLLER_TAG.into(), self.id.clone())];
+        marks.into_iter().filter(|_| !self.id.is_empty()).collect()
+    }
+
+    /// As [`Cluster::claims`]. A kind that cannot lose the `shared` tag is simply kept by it.
+    pub fn claims_on(&self, kind: &str, tags: &Tags) -> Vec<Claim> {
+        let can_untag = kinds::find(kind).is_some_and(|(_, kind)| kind.untag.is_some());
+        let weigh = |claim| match claim {
+            Claim::Shared(tag) if !can_untag => Claim::Keep(format!("tag {tag}=shared")),
+            claim => claim,
+        };
+        self.claims(tags).into_iter().map(weigh).collect()
     }
 
     pub fn claims(&self, tags: &Tags) -> Vec<Claim> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::kinds::FAMILIES;
-use crate::{namesake, provider};
+use crate::{namesake, provider, scan};
 
 /// The RAM policy that `destroy` needs, or with `read_only`, the one for `plan`, `verify` and `why`.
 pub fn policy(read_only: bool) -> Value {
@@ -13,7 +13,8 @@ pub fn policy(read_only: bool) -> Value {
     let calls = (FAMILIES.iter().flat_map(|family| family.calls()).copied())
         .chain(kinds().filter_map(|kind| Some(kind.list?.api)))
         .chain(kinds().filter_map(|kind| Some(kind.untag?.0)))
-        .chain([provider::IDENTITY, namesake::REGIONS.api]);
+        .chain([provider::IDENTITY, namesake::REGIONS.api])
+        .chain(scan::TAG);
     let actions: BTreeSet<String> =
         calls.filter(|api| !(read_only && api.writes)).map(|api| api.permission()).collect();
     json!({"Version": "1", "Statement": [{"Effect": "Allow", "Action": actions, "Resource": "*"}]})

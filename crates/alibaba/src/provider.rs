@@ -1,6 +1,6 @@
 //! The provider: lists the families of kinds, keeps their last rows, and hands each write to its family.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -28,10 +28,16 @@ const GRACE: Duration = Duration::from_secs(15);
 
 /// Checks the region, finds the credentials, and asks whose they are.
 pub async fn connect(target: &Target, settings: &Settings, access: &Access) -> Result<Box<dyn Provider>, Error> {
+    let (client, identity) = open(access).await?;
+    Ok(Box::new(Alibaba::new(client, identity, target, settings)))
+}
+
+pub(crate) async fn open(access: &Access) -> Result<(Client, Identity), Error> {
     let environment = Environment::of_process();
     let no_region = || UsageError::new("no region is set; pass --region or set ALIBABA_CLOUD_REGION_ID");
-    let region = environment.region(access)?.ok_or_else(no_region)?;
-    access.check_region(&region, &REGIONS)?;
+    let region =
+        environment.region(access)?.or(access.all_regions.then(|| "cn-hangzhou".into())).ok_or_else(no_region)?;
+    [&region].into_iter().chain(&access.more_regions).try_for_each(|it| access.check_region(it, &REGIONS))?;
     let wire = Wire::new(environment.get(ENDPOINT_VARIABLE))?;
     let client = Client::new(region, wire, environment.credentials(access)?);
     let caller = client.first_call(&IDENTITY).await?;
@@ -39,16 +45,11 @@ pub async fn connect(target: &Target, settings: &Settings, access: &Access) -> R
         return Err(Fault::new(FaultClass::Other, IDENTITY.permission(), "the reply names no account").into());
     }
     let identity = Identity::new("alibaba", caller.text("AccountId"), &client.region, caller.text("Arn"));
-    let sight = Sight { vpcs: target.network.iter().cloned().collect(), ..Sight::default() };
-    Ok(Box::new(Alibaba {
-        cloud: Cloud::new(client, Cluster::new(target, settings), identity),
-        namesake: OnceCell::new_with(target.unique.then_some(None)),
-        seen: Mutex::new(Seen { sight, ..Seen::default() }),
-    }))
+    Ok((client, identity))
 }
 
-struct Alibaba {
-    cloud: Cloud,
+pub(crate) struct Alibaba {
+    pub cloud: Cloud,
     namesake: OnceCell<Option<String>>,
     /// Never held across a call, so that a listing which is dropped half way leaves it whole.
     seen: Mutex<Seen>,
@@ -146,6 +147,22 @@ fn lost_credentials<'a, T: 'a>(results: impl IntoIterator<Item = &'a Result<T, F
 }
 
 impl Alibaba {
+    pub fn new(client: Client, identity: Identity, target: &Target, settings: &Settings) -> Self {
+        let sight = Sight { vpcs: target.network.iter().cloned().collect(), ..Sight::default() };
+        Self {
+            cloud: Cloud::new(client, Cluster::new(target, settings), identity),
+            namesake: OnceCell::new_with(target.unique.then_some(None)),
+            seen: Mutex::new(Seen { sight, ..Seen::default() }),
+        }
+    }
+
+    /// The tags that the Tag service last showed for resources of a kind.
+    pub fn indexed_tags(&self, kind: &str) -> Vec<(Key, BTreeMap<String, String>)> {
+        let seen = self.seen();
+        let leads = seen.listings.iter().flat_map(|it| &it.rows).filter(|row| row.kind == LEAD && row.name == kind);
+        leads.map(|row| (Key::new(kind, &row.id), row.tags())).collect()
+    }
+
     fn seen(&self) -> MutexGuard<'_, Seen> {
         self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -7,6 +7,7 @@ use decom_core::{Claim, Gap, Inventory, Key, Link, Resource, Trait};
 use crate::fields::{Fields, Row};
 use crate::kinds::dns::Book;
 use crate::kinds::{self, Cloud, Family, LEAD, OTHER, RESOURCE_GROUP, Sight, VPC};
+use crate::prices;
 
 pub(crate) struct World<'a> {
     pub cloud: &'a Cloud,
@@ -42,16 +43,11 @@ impl<'a> World<'a> {
         let mut it = Resource::new(row.kind, &row.id);
         it.name = (!row.name.is_empty() && row.name != row.id).then(|| row.name.clone());
         it.tags = row.tags();
-        it.claims = self.cloud.cluster.claims(&it.tags);
-        if kinds::find(row.kind).is_none_or(|(_, kind)| kind.untag.is_none()) {
-            for claim in &mut it.claims {
-                if let Claim::Shared(tag) = claim {
-                    *claim = Claim::Keep(format!("tag {tag}=shared"));
-                }
-            }
-        }
+        it.claims = self.cloud.cluster.claims_on(row.kind, &it.tags);
+        it.price = prices::by_kind(row.kind, &self.cloud.client.region);
         let born = row.first_text(&["CreationTime", "CreateTime", "CreateDate", "CreationDate", "AllocationTime"]);
         it.stamp = (!born.is_empty()).then(|| born.into());
+        it.created = born.parse().ok().map(jiff::Timestamp::as_second);
         it.details.insert("parent", row.parent.clone());
         if !row.vpc().is_empty() {
             it.networks.push(Key::new(VPC, row.vpc()));

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::error::Error;
+use std::sync::Arc;
 use std::time::Duration;
 
 use aws_sdk_sts::error::{ProvideErrorMetadata, SdkError};
-use decom_core::{Fault, FaultClass, Identity, Pacer, Rate};
+use decom_core::{Fault, FaultClass, Identity, Rate};
 
 use crate::Settings;
 use crate::caller::Caller;
@@ -102,15 +103,15 @@ pub(crate) fn unless_gone<T>(result: Result<T, Fault>) -> Result<Option<T>, Faul
     }
 }
 
-/// Makes calls with one set of keys.
+/// Makes calls in one region with one set of keys.
 pub(crate) struct Channel {
     pub keyring: Keyring,
-    pub pacer: Pacer,
+    region: String,
 }
 
 impl Channel {
-    pub fn new(keyring: Keyring) -> Self {
-        Self { keyring, pacer: Pacer::default() }
+    pub fn new(keyring: Keyring, region: &str) -> Self {
+        Self { keyring, region: region.into() }
     }
 
     /// A call that is throttled or fails in passing is repeated for a minute or, if given, for `patience`.
@@ -141,9 +142,11 @@ impl Channel {
             }
         };
         let (bucket, rate) = limit(action);
+        // IAM's bucket is the account's. Route 53's channel is always in one region.
+        let bucket = if bucket == "iam" { bucket.into() } else { format!("{} {bucket}", self.region) };
         match patience {
-            Some(patience) => self.pacer.call_within(patience, bucket, rate, attempt).await,
-            None => self.pacer.call(bucket, rate, attempt).await,
+            Some(patience) => self.keyring.pacer().call_within(patience, &bucket, rate, attempt).await,
+            None => self.keyring.pacer().call(&bucket, rate, attempt).await,
         }
     }
 }
@@ -186,7 +189,7 @@ pub(crate) struct Api {
     pub partition: Partition,
     pub marks: Marks,
     pub settings: Settings,
-    pub caller: Caller,
+    pub caller: Arc<Caller>,
     pub memo: Memo,
     pub channel: Channel,
     pub autoscaling: aws_sdk_autoscaling::Client,

@@ -123,12 +123,24 @@ struct Inner {
     keys: RwLock<Option<Credentials>>,
     /// When renewal was last tried, and how that went. Its lock makes one call renew for all.
     last_renewal: Mutex<Option<(Instant, Result<(), Fault>)>>,
+    /// AWS's rate limits are an account's, so all that signs with these keys draws on one set of buckets.
+    pacer: Pacer,
 }
 
 impl Keyring {
     pub fn new(source: Source, first: Option<(Credentials, String)>) -> Self {
         let (keys, account) = first.unzip();
-        Self(Arc::new(Inner { source, account, keys: RwLock::new(keys), last_renewal: Mutex::new(None) }))
+        Self(Arc::new(Inner {
+            source,
+            account,
+            keys: RwLock::new(keys),
+            last_renewal: Mutex::new(None),
+            pacer: Pacer::default(),
+        }))
+    }
+
+    pub fn pacer(&self) -> &Pacer {
+        &self.0.pacer
     }
 
     fn current(&self) -> Option<Credentials> {

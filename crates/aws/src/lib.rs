@@ -15,11 +15,14 @@ mod kinds;
 mod marks;
 mod namesake;
 mod permissions;
+mod prices;
 mod provider;
 mod regions;
+mod scan;
 mod session;
 mod settings;
 
 pub use permissions::policy;
+pub use scan::site;
 pub use session::connect;
 pub use settings::{Settings, from_metadata};

@@ -3,6 +3,8 @@
 //! Selectors (`karpenter.sh/discovery`, `kubernetes.io/role/*`, `ebs.csi.aws.com/cluster`) are not marks, and neither is
 //! a cluster's key with any value but `owned` or `shared`.
 
+pub(crate) mod signs;
+
 use std::collections::BTreeMap;
 
 use decom_core::{Claim, Resource, Target, Trait};
@@ -238,14 +240,12 @@ impl Marks {
 
     /// CAPA names an EKS cluster `<namespace>_<name>` or `capa_<hash>`, and puts both names on one resource.
     fn is_alias(&self, resource: &Resource, prefix: &str, name: &str) -> bool {
-        let eks_name_of =
-            |eks: &str, capa: &str| eks.starts_with("capa_") || eks.ends_with(&format!("_{}", capa.replace('.', "_")));
         let owned = |prefix: &str, name: &str| {
             resource.tags.get(&format!("{prefix}{name}")).is_some_and(|value| value == "owned")
         };
         self.names.iter().any(|ours| match prefix {
-            KUBERNETES => owned(CAPA, ours) && eks_name_of(name, ours),
-            _ => owned(KUBERNETES, ours) && eks_name_of(ours, name),
+            KUBERNETES => owned(CAPA, ours) && signs::is_eks_name_of(name, ours),
+            _ => owned(KUBERNETES, ours) && signs::is_eks_name_of(ours, name),
         })
     }
 }

@@ -39,8 +39,7 @@ pub(crate) async fn look(api: &Api) -> Option<String> {
 async fn lives_in(api: &Api, region: &str) -> Result<bool, Fault> {
     let ec2 =
         aws_sdk_ec2::Client::from_conf(api.ec2.config().to_builder().region(Region::new(region.to_string())).build());
-    // Each region has rate limits of its own.
-    let channel = Channel::new(api.keyring.clone());
+    let channel = Channel::new(api.keyring.clone(), region);
     let (keys, values): (Vec<_>, Vec<_>) = api.marks.queries().into_iter().unzip();
     let filter = |name: &str, values: Vec<String>| Filter::builder().name(name).set_values(Some(values)).build();
     let marked = |tags: Tags| {

@@ -11,20 +11,20 @@ use serde_json::{Value, json};
 use crate::api::Api;
 use crate::kinds::{self, KINDS};
 use crate::marks::Tags;
-use crate::namesake;
+use crate::{namesake, scan};
 
 const SIMULATE: &str = "iam:SimulatePrincipalPolicy";
 
-/// The least IAM policy for every command or, with `read_only`, for all but `destroy`.
+/// The least IAM policy for every command or, with `read_only`, for all but `destroy` and `sweep`.
 ///
 /// `sts:AssumeRole` is for `hostedZoneRole`, so it reaches only other accounts, whose roles must trust the caller too.
 pub fn policy(read_only: bool) -> Value {
     let specs = || KINDS.iter().map(|kind| kind.spec());
     let always = [SIMULATE, "iam:GetRole", "sts:GetCallerIdentity"];
     let reads: BTreeSet<&str> =
-        specs().flat_map(|spec| spec.reads).chain(namesake::READS).chain(&always).copied().collect();
+        specs().flat_map(|spec| spec.reads).chain(namesake::READS).chain(scan::READS).chain(&always).copied().collect();
     let writes = specs().flat_map(|spec| spec.writes.iter().flat_map(|(_, _, actions)| *actions).chain(spec.sometimes));
-    let writes: BTreeSet<&str> = writes.copied().filter(|action| !reads.contains(action)).collect();
+    let writes: BTreeSet<&str> = writes.chain(scan::WRITES).copied().filter(|action| !reads.contains(action)).collect();
     let statement = |name: &str, actions| json!({"Sid": name, "Effect": "Allow", "Action": actions, "Resource": "*"});
     let mut zone_role = statement("ReachZonesInOtherAccounts", ["sts:AssumeRole"].into());
     zone_role["Condition"] = json!({"StringNotEquals": {"aws:ResourceAccount": "${aws:PrincipalAccount}"}});

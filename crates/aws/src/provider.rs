@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use decom_core::{
-    Action, Advice, Claim, Fault, FaultClass, Gap, Identity, Inventory, Key, Link, Observe, Presence, Provider,
-    Resource, Scope, State, Trait, Write,
+    Action, Advice, Claim, Fault, FaultClass, Identity, Inventory, Key, Link, Observe, Presence, Provider, Resource,
+    Scope, State, Trait, Write,
 };
 use futures::future::join_all;
 use tokio::sync::OnceCell;
@@ -19,7 +19,7 @@ use crate::{join, namesake, permissions};
 const FILTER_VALUES: usize = 200;
 
 pub(crate) struct Aws {
-    api: Api,
+    pub api: Api,
     /// The newest listing of each entry of the table.
     listings: Mutex<BTreeMap<usize, Found>>,
     /// Asked once, and only if something account-wide depends on the answer.
@@ -32,16 +32,9 @@ impl Aws {
     }
 
     async fn list(&self, number: usize, kind: &dyn Kind, scope: &Scope) -> Result<(), Fault> {
-        let mut found = Found::within(scope, self.listings.lock().unwrap_or_else(PoisonError::into_inner).get(&number));
-        match kind.list(&self.api, &mut found).await {
-            Err(fault) if fault.class == FaultClass::Credentials => return Err(fault),
-            Err(fault) => found.gaps.push(Gap::new(kind.spec().kinds, &fault)),
-            Ok(()) => {}
-        }
+        let found = Found::within(scope, self.listings.lock().unwrap_or_else(PoisonError::into_inner).get(&number));
+        let mut found = kinds::list(&self.api, kind, found).await?;
         let mut listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
-        for gap in found.gaps.iter_mut().filter(|gap| gap.subject.is_none()) {
-            gap.hides = kind.spec().hides.into();
-        }
         // What was seen before a listing broke still tells the other kinds whose they are.
         match listings.remove(&number) {
             Some(earlier) if found.resources.is_empty() && !found.gaps.is_empty() => {

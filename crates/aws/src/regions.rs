@@ -22,6 +22,12 @@ pub(crate) struct Partition {
 }
 
 impl Partition {
+    /// A region of the partition that an ARN is in.
+    pub fn home_of(arn: Option<&str>) -> &'static str {
+        let name = arn.and_then(|arn| arn.split(':').nth(1));
+        REGIONS.iter().map(|region| Self::of(region)).find(|it| Some(it.name) == name).map_or("us-east-1", |it| it.iam)
+    }
+
     pub fn of(region: &str) -> Self {
         let others = [
             ("cn-", "aws-cn", "cn-north-1", "cn-northwest-1"),

@@ -1,5 +1,6 @@
 //! Finds the region and the credentials, asks AWS who we are, and builds the clients.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use aws_config::identity::IdentityCache;
@@ -19,104 +20,137 @@ use crate::regions::{Partition, REGIONS};
 
 /// Checks the input, then makes the first call, which only asks who the caller is.
 pub async fn connect(target: &Target, settings: &Settings, access: &Access) -> Result<Box<dyn Provider>, Error> {
-    settings.check()?;
-    for role in access.role_arn.iter().chain(&settings.zone_role) {
-        if !role.starts_with("arn:") || !role.contains(":role/") {
-            return Err(UsageError::new(format!("{role:?} is not the ARN of a role")).into());
+    let session = Session::open(settings, access).await?;
+    let marks = Marks::new(target, settings, &session.region);
+    Ok(Box::new(Aws::new(session.api(&session.region, marks))))
+}
+
+/// One account's keys. All clients that are made from it share them, and their rate limits.
+pub(crate) struct Session {
+    /// The region that it was opened in.
+    pub region: String,
+    config: SdkConfig,
+    settings: Settings,
+    arn: String,
+    account: String,
+    caller: Arc<Caller>,
+    keyring: Keyring,
+    zone_keyring: Option<Keyring>,
+}
+
+/// The builder of a service's configuration. An endpoint in the user's own settings outranks one in metadata.json.
+macro_rules! configure {
+    ($config:expr, $settings:expr, $sdk:ident, $service:expr, $region:expr) => {{
+        let mut builder = $sdk::config::Builder::from($config).region(Region::new($region.to_string()));
+        if let Some(url) = endpoint($config, $settings, $service) {
+            builder = builder.endpoint_url(url);
+        }
+        builder
+    }};
+}
+
+fn endpoint<'a>(config: &SdkConfig, settings: &'a Settings, service: &str) -> Option<&'a String> {
+    settings.endpoints.get(service).filter(|_| config.endpoint_url().is_none())
+}
+
+impl Session {
+    pub async fn open(settings: &Settings, access: &Access) -> Result<Self, Error> {
+        settings.check()?;
+        for role in access.role_arn.iter().chain(&settings.zone_role) {
+            if !role.starts_with("arn:") || !role.contains(":role/") {
+                return Err(UsageError::new(format!("{role:?} is not the ARN of a role")).into());
+            }
+        }
+        let config = load_config(access).await;
+        let any = || access.all_regions.then(|| Partition::home_of(access.role_arn.as_deref()).into());
+        let Some(region) = config.region().map(ToString::to_string).or_else(any) else {
+            return Err(UsageError::new("no region is set; pass --region, or set AWS_REGION").into());
+        };
+        [&region].into_iter().chain(&access.more_regions).try_for_each(|it| access.check_region(it, REGIONS))?;
+        let is_http = |url: &&str| url.starts_with("http://") || url.starts_with("https://");
+        if let Some(url) = config.endpoint_url().filter(|url| !is_http(url)) {
+            return Err(UsageError::new(format!("the endpoint {url:?} must start with https:// or http://")).into());
+        }
+        let sts = configure!(&config, settings, aws_sdk_sts, "sts", region).build();
+        let source = |more: Option<&String>| Source {
+            profile: access.profile.clone(),
+            roles: access.role_arn.iter().chain(more).cloned().collect(),
+            sts: sts.clone(),
+        };
+        let own = source(None);
+        let base = own.base().await?;
+        let keys = own.assume_roles(base.clone()).await?;
+        let (arn, account) = own.who(&keys).await?;
+        let mut caller = Caller::from_profiles(access.profile.as_deref()).await;
+        caller.add(&arn, &account);
+        if access.role_arn.is_some() {
+            caller.add(&own.who(&base).await?.0, &account);
+        }
+        caller.add_chain(settings.zone_role.as_deref(), &account);
+        let zone_role = settings.zone_role.as_ref().filter(|role| role.split(':').nth(4) != Some(&account));
+        Ok(Self {
+            zone_keyring: zone_role.map(|role| Keyring::new(source(Some(role)), None)),
+            keyring: Keyring::new(own, Some((keys, account.clone()))),
+            caller: Arc::new(caller),
+            settings: settings.clone(),
+            region,
+            config,
+            arn,
+            account,
+        })
+    }
+
+    pub fn api(&self, region: &str, marks: Marks) -> Api {
+        let (config, settings, partition) = (&self.config, &self.settings, Partition::of(region));
+        macro_rules! client {
+            ($sdk:ident, $service:expr, $region:expr) => {
+                client!($sdk, configure!(config, settings, $sdk, $service, $region); self.keyring)
+            };
+            ($sdk:ident, $builder:expr; $keyring:expr) => {
+                $sdk::Client::from_conf($builder.credentials_provider($keyring.clone()).build())
+            };
+        }
+        // The global services are given their own region, which with an endpoint override the SDK would not sign for.
+        let dns = |keyring: &Keyring| Dns {
+            client: client!(
+                aws_sdk_route53, configure!(config, settings, aws_sdk_route53, "route53", partition.dns); keyring
+            ),
+            channel: Channel::new(keyring.clone(), partition.dns),
+        };
+        let path_style = config.endpoint_url().is_some()
+            || endpoint(config, settings, "s3").is_some()
+            || std::env::var_os("AWS_ENDPOINT_URL_S3").is_some();
+        let s3 = configure!(config, settings, aws_sdk_s3, "s3", region).force_path_style(path_style);
+        // A private endpoint serves one region, and stands for a network that reaches no other.
+        let other_index = partition.dns != region && endpoint(config, settings, "tagging").is_none();
+        Api {
+            identity: Identity::new("aws", &self.account, region, &self.arn),
+            partition,
+            marks,
+            settings: settings.clone(),
+            caller: self.caller.clone(),
+            memo: Memo::default(),
+            autoscaling: client!(aws_sdk_autoscaling, "autoscaling", region),
+            cloudformation: client!(aws_sdk_cloudformation, "cloudformation", region),
+            ec2: client!(aws_sdk_ec2, "ec2", region),
+            efs: client!(aws_sdk_efs, "elasticfilesystem", region),
+            eks: client!(aws_sdk_eks, "eks", region),
+            elb: client!(aws_sdk_elasticloadbalancing, "elasticloadbalancing", region),
+            elbv2: client!(aws_sdk_elasticloadbalancingv2, "elasticloadbalancing", region),
+            events: client!(aws_sdk_eventbridge, "events", region),
+            iam: client!(aws_sdk_iam, "iam", partition.iam),
+            logs: client!(aws_sdk_cloudwatchlogs, "logs", region),
+            s3: client!(aws_sdk_s3, s3; self.keyring),
+            secrets: client!(aws_sdk_secretsmanager, "secretsmanager", region),
+            sqs: client!(aws_sdk_sqs, "sqs", region),
+            ssm: client!(aws_sdk_ssm, "ssm", region),
+            tagging: client!(aws_sdk_resourcegroupstagging, "tagging", region),
+            global_tagging: other_index.then(|| client!(aws_sdk_resourcegroupstagging, "tagging", partition.dns)),
+            dns: dns(&self.keyring),
+            zone_dns: self.zone_keyring.as_ref().map(dns),
+            channel: Channel::new(self.keyring.clone(), region),
         }
     }
-    let config = load_config(access).await;
-    let Some(region) = config.region().map(ToString::to_string) else {
-        return Err(UsageError::new("no region is set; pass --region, or set AWS_REGION").into());
-    };
-    access.check_region(&region, REGIONS)?;
-    if let Some(url) = config.endpoint_url().filter(|url| !url.starts_with("http://") && !url.starts_with("https://")) {
-        return Err(UsageError::new(format!("the endpoint {url:?} must start with https:// or http://")).into());
-    }
-    let partition = Partition::of(&region);
-
-    // An endpoint in the user's own settings outranks one in metadata.json.
-    let endpoint = |service: &str| settings.endpoints.get(service).filter(|_| config.endpoint_url().is_none());
-    macro_rules! configure {
-        ($sdk:ident, $service:expr, $region:expr) => {{
-            let mut builder = $sdk::config::Builder::from(&config).region(Region::new($region.to_string()));
-            if let Some(url) = endpoint($service) {
-                builder = builder.endpoint_url(url);
-            }
-            builder
-        }};
-    }
-    let sts = configure!(aws_sdk_sts, "sts", region).build();
-    let source = |more: Option<&String>| Source {
-        profile: access.profile.clone(),
-        roles: access.role_arn.iter().chain(more).cloned().collect(),
-        sts: sts.clone(),
-    };
-    let own = source(None);
-    let base = own.base().await?;
-    let keys = own.assume_roles(base.clone()).await?;
-    let (arn, account) = own.who(&keys).await?;
-    let mut caller = Caller::from_profiles(access.profile.as_deref()).await;
-    caller.add(&arn, &account);
-    if access.role_arn.is_some() {
-        caller.add(&own.who(&base).await?.0, &account);
-    }
-    caller.add_chain(settings.zone_role.as_deref(), &account);
-
-    let keyring = Keyring::new(own, Some((keys, account.clone())));
-    macro_rules! client {
-        ($sdk:ident, $service:expr, $region:expr) => {
-            client!($sdk, configure!($sdk, $service, $region).credentials_provider(keyring.clone()))
-        };
-        ($sdk:ident, $builder:expr) => {
-            $sdk::Client::from_conf($builder.build())
-        };
-    }
-    // The global services are given their own region, which with an endpoint override the SDK would not sign for.
-    let dns = |keyring: Keyring| Dns {
-        client: client!(
-            aws_sdk_route53,
-            configure!(aws_sdk_route53, "route53", partition.dns).credentials_provider(keyring.clone())
-        ),
-        channel: Channel::new(keyring),
-    };
-    let elsewhere = |role: &&String| role.split(':').nth(4) != Some(&account);
-    let path_style = config.endpoint_url().is_some()
-        || endpoint("s3").is_some()
-        || std::env::var_os("AWS_ENDPOINT_URL_S3").is_some();
-    // A private endpoint serves one region, and stands for a network that reaches no other.
-    let other_index = partition.dns != region && endpoint("tagging").is_none();
-    let api = Api {
-        identity: Identity::new("aws", &account, &region, &arn),
-        partition,
-        marks: Marks::new(target, settings, &region),
-        settings: settings.clone(),
-        caller,
-        memo: Memo::default(),
-        autoscaling: client!(aws_sdk_autoscaling, "autoscaling", region),
-        cloudformation: client!(aws_sdk_cloudformation, "cloudformation", region),
-        ec2: client!(aws_sdk_ec2, "ec2", region),
-        efs: client!(aws_sdk_efs, "elasticfilesystem", region),
-        eks: client!(aws_sdk_eks, "eks", region),
-        elb: client!(aws_sdk_elasticloadbalancing, "elasticloadbalancing", region),
-        elbv2: client!(aws_sdk_elasticloadbalancingv2, "elasticloadbalancing", region),
-        events: client!(aws_sdk_eventbridge, "events", region),
-        iam: client!(aws_sdk_iam, "iam", partition.iam),
-        logs: client!(aws_sdk_cloudwatchlogs, "logs", region),
-        s3: client!(
-            aws_sdk_s3,
-            configure!(aws_sdk_s3, "s3", region).credentials_provider(keyring.clone()).force_path_style(path_style)
-        ),
-        secrets: client!(aws_sdk_secretsmanager, "secretsmanager", region),
-        sqs: client!(aws_sdk_sqs, "sqs", region),
-        ssm: client!(aws_sdk_ssm, "ssm", region),
-        tagging: client!(aws_sdk_resourcegroupstagging, "tagging", region),
-        global_tagging: other_index.then(|| client!(aws_sdk_resourcegroupstagging, "tagging", partition.dns)),
-        dns: dns(keyring.clone()),
-        zone_dns: settings.zone_role.as_ref().filter(elsewhere).map(|role| dns(Keyring::new(source(Some(role)), None))),
-        channel: Channel::new(keyring.clone()),
-    };
-    Ok(Box::new(Aws::new(api)))
 }
 
 async fn load_config(access: &Access) -> SdkConfig {

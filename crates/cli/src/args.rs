@@ -10,7 +10,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use decom_core::Keep;
 
 pub use self::display::{Display, Output};
-pub use self::scan::{KubeArgs, Scan};
+pub use self::scan::{Bounds, KubeArgs, Places, Scan, Shard};
 use crate::providers::ProviderName;
 
 const AFTER_HELP: &str = "\

@@ -2,6 +2,7 @@
 
 mod conclude;
 mod kube;
+pub mod scan;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,13 +13,14 @@ use tokio::time::{Instant, sleep};
 
 use crate::args::{AccessArgs, Command, Common};
 use crate::failure::Failure;
+use crate::metrics::Metrics;
 use crate::providers::ProviderName;
 use crate::render::{self, View};
 use crate::request::Request;
 use crate::terminal::Terminal;
 
 pub async fn run(command: Command, terminal: &Terminal) -> Result<u8, Failure> {
-    let mut context = Context { terminal, interrupt: Interrupt::listen()? };
+    let mut context = Context { terminal, interrupt: Interrupt::listen()?, metrics: Metrics::default() };
     match command {
         Command::Plan { common, out, check_permissions } => {
             context.plan(&common, out.as_deref(), check_permissions).await
@@ -30,11 +32,8 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<u8, Failure> {
         Command::Why { common, id } if is_kube(&common.access) => {
             context.why_kube(&common, Request::new(&common, None)?, id.as_deref()).await
         }
-        Command::Orphans { scan } if is_kube(&scan.access) => context.scan_kube(&scan, None).await,
-        Command::Sweep { scan, yes } if is_kube(&scan.access) => context.scan_kube(&scan, Some(yes)).await,
-        Command::Orphans { .. } | Command::Sweep { .. } => Err(Failure::usage(
-            "orphans and sweep work only with --provider kubernetes; in a cloud, name the cluster to plan or destroy",
-        )),
+        Command::Orphans { scan } => context.scan(&scan, None).await,
+        Command::Sweep { scan, yes } => context.scan(&scan, Some(yes)).await,
         Command::Verify { common } => {
             let seen = context.look(&common, Request::new(&common, None)?).await?;
             context.conclude(View::Verify, seen.survey.verify_report(&*seen.provider), common.require_found)
@@ -89,6 +88,7 @@ impl Interrupt {
 struct Context<'a> {
     terminal: &'a Terminal,
     interrupt: Interrupt,
+    metrics: Metrics,
 }
 
 /// A first look at the account.
@@ -206,8 +206,11 @@ impl Context<'_> {
     }
 
     async fn confirm(&mut self, target: &Target) -> Result<(), Failure> {
-        let answer =
-            self.ask(&format!("Destroy {}? This cannot be undone. Type yes to go on:", target.cluster)).await?;
+        self.confirm_that(&format!("Destroy {}?", target.cluster)).await
+    }
+
+    async fn confirm_that(&mut self, question: &str) -> Result<(), Failure> {
+        let answer = self.ask(&format!("{question} This cannot be undone. Type yes to go on:")).await?;
         if ["yes", "y"].contains(&answer.as_str()) {
             Ok(())
         } else {

@@ -3,6 +3,8 @@
 mod args;
 mod commands;
 mod failure;
+mod files;
+mod metrics;
 mod progress;
 mod providers;
 mod render;

@@ -1,6 +1,9 @@
 //! The one place that knows which providers there are.
 
+use std::sync::Arc;
+
 use clap::ValueEnum;
+use decom_core::scan::Site;
 use decom_core::{Access, Metadata, Provider, Target, UsageError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -51,6 +54,15 @@ impl ProviderName {
         Ok(match self {
             Self::Aws => decom_aws::connect(target, &typed(settings)?, access).await?,
             Self::Alibaba => decom_alibaba::connect(target, &typed(settings)?, access).await?,
+            Self::Kubernetes => return Err(Failure::usage("a management cluster is not a cloud")),
+        })
+    }
+
+    /// The account, for a scan of all its clusters.
+    pub async fn site(self, access: &Access) -> Result<Arc<dyn Site>, Failure> {
+        Ok(match self {
+            Self::Aws => decom_aws::site(access).await?,
+            Self::Alibaba => decom_alibaba::site(access).await?,
             Self::Kubernetes => return Err(Failure::usage("a management cluster is not a cloud")),
         })
     }

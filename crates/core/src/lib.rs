@@ -20,6 +20,7 @@ mod policy;
 mod provider;
 mod report;
 mod saved;
+pub mod scan;
 mod survey;
 mod text;
 

@@ -14,6 +14,10 @@ use crate::{Fault, FaultClass, Inventory, Key, Resource, UsageError};
 #[non_exhaustive]
 pub struct Access {
     pub region: Option<String>,
+    /// The regions that a scan goes on to. They are checked before the first call.
+    pub more_regions: Vec<String>,
+    /// A scan goes on to every region, so any will do for the first calls.
+    pub all_regions: bool,
     /// Accept a region that is newer than this release.
     pub any_region: bool,
     pub profile: Option<String>,

@@ -36,11 +36,17 @@ pub struct Survey {
 impl Survey {
     /// Lists everything and plans. Refuses a name that is not unique until the target names a network.
     pub async fn take(provider: &dyn Observe, target: Target, policy: Policy, ledger: &Ledger) -> Result<Self, Error> {
+        let mut survey = Self::unlisted(provider.identity(), target, policy, ledger);
+        survey.look_again(provider).await?;
+        Ok(survey)
+    }
+
+    pub(crate) fn unlisted(identity: &Identity, target: Target, policy: Policy, ledger: &Ledger) -> Self {
         let (began, inventory) = (Instant::now(), Inventory::default());
         let memory =
             Memory { ours: ledger.past.ours.clone(), disowned: ledger.past.disowned.clone(), ..Memory::default() };
-        let mut survey = Self {
-            identity: provider.identity().clone(),
+        Self {
+            identity: identity.clone(),
             plan: Plan::new(Facts { target: &target, policy: &policy, inventory: &inventory, memory: &memory }),
             rerun: ["decom", "destroy", "--cluster", &target.cluster].map(String::from).into(),
             target,
@@ -52,9 +58,14 @@ impl Survey {
             last_setbacks: ledger.past.setbacks.clone(),
             found: false,
             found_earlier: ledger.past.ever_seen,
-        };
-        survey.look_again(provider).await?;
-        Ok(survey)
+        }
+    }
+
+    /// Plans from a listing without refusing a name that is not unique, which the caller must weigh itself.
+    pub(crate) fn adopt(&mut self, inventory: Inventory) {
+        self.memory.home = homes(&inventory).first().copied().cloned().filter(|_| homes(&inventory).len() == 1);
+        self.inventory = inventory;
+        self.replan();
     }
 
     /// Lists everything afresh, as is due after waiting for a person.

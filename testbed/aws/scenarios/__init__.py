@@ -12,6 +12,7 @@ from . import (  # noqa: F401  (they register scenarios)
     names,
     near_misses,
     networks,
+    orphans,
     tenants,
     traps,
 )

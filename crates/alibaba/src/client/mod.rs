@@ -27,9 +27,9 @@ const FIRST_ANSWER: Duration = Duration::from_millis(3500);
 
 pub(crate) struct Client {
     pub region: String,
-    wire: Wire,
-    credentials: Credentials,
-    pacer: Pacer,
+    wire: Arc<Wire>,
+    credentials: Arc<Credentials>,
+    pacer: Arc<Pacer>,
 }
 
 /// Each API has a quota of its own, which varies by account. These are cautious guesses; throttling lowers them.
@@ -43,7 +43,13 @@ fn rate(product: Product) -> Rate {
 
 impl Client {
     pub fn new(region: String, wire: Wire, credentials: Credentials) -> Self {
-        Self { region, wire, credentials, pacer: Pacer::default() }
+        Self { region, wire: wire.into(), credentials: credentials.into(), pacer: Arc::default() }
+    }
+
+    /// A client that shares this one's keys and rate limits.
+    pub fn in_region(&self, region: &str) -> Self {
+        let Self { wire, credentials, pacer, .. } = self;
+        Self { region: region.into(), wire: wire.clone(), credentials: credentials.clone(), pacer: pacer.clone() }
     }
 
     pub fn is_overridden(&self) -> bool {
@@ -90,6 +96,7 @@ impl Client {
         F: Future<Output = Result<Value, Fault>>,
     {
         let patience = if api.writes { WRITE_PATIENCE } else { READ_PATIENCE };
+        let region = if api.product.is_global() { "" } else { region };
         self.pacer.call_within(patience, &format!("{region} {}", api.permission()), rate(api.product), attempt).await
     }
 

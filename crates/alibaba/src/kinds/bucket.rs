@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use async_trait::async_trait;
 use decom_core::{Action, Claim, Fault, FaultClass, Presence, Resource, Trait, Write};
-use futures::future::try_join3;
+use futures::future::{try_join, try_join_all};
 use reqwest::Method;
 use serde_json::Value;
 
@@ -88,11 +88,10 @@ impl Family for Buckets {
 
     /// Tags cost a call for each bucket, so the filters only choose whose tags to read.
     async fn list(&self, cloud: &Cloud) -> Result<Vec<Row>, Fault> {
-        let [one, other] =
-            cloud.cluster.marks().map(|(key, value)| Params::one("tag-key", key).with("tag-value", value));
-        let (mut all, one, other) =
-            try_join3(list(cloud, Params::none()), list(cloud, one), list(cloud, other)).await?;
-        for (name, mut row) in one.into_iter().chain(other) {
+        let filters = cloud.cluster.marks().into_iter();
+        let marked = filters.map(|(key, value)| list(cloud, Params::one("tag-key", key).with("tag-value", value)));
+        let (mut all, marked) = try_join(list(cloud, Params::none()), try_join_all(marked)).await?;
+        for (name, mut row) in marked.into_iter().flatten() {
             row.set("Filtered", true);
             all.insert(name, row);
         }

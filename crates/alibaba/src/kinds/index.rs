@@ -53,7 +53,7 @@ fn sort(row: Row) -> Row {
     let [_, service, _, _, path] = parts[..] else { return row };
     let (resource_type, id) = path.split_once('/').unwrap_or((if service == "oss" { "bucket" } else { "" }, path));
     match known_kind(service, resource_type) {
-        Some(kind) => Row::new(LEAD, id, kind, json!({})),
+        Some(kind) => Row::new(LEAD, id, kind, json!({"Tags": row.list("Tags")})),
         None => Row::new(OTHER, id, &format!("{service} {resource_type}"), row.json.clone()),
     }
 }
@@ -72,7 +72,8 @@ impl Family for TagIndex {
     }
 
     async fn list(&self, cloud: &Cloud) -> Result<Vec<Row>, Fault> {
-        let filters = cloud.cluster.marks().map(|(key, value)| Params::one("Tags", json!({key: value})));
+        let filters = cloud.cluster.marks().into_iter().map(|(key, value)| Params::one("Tags", json!({key: value})));
+        let filters = filters.chain(cloud.cluster.id.is_empty().then(Params::none));
         let rows = try_join_all(filters.map(|filter| cloud.client.list(&TAGGED, filter))).await?;
         Ok(rows.into_iter().flatten().map(sort).collect())
     }

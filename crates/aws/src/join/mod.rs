@@ -4,10 +4,11 @@ mod dns;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use decom_core::{Claim, Gap, Inventory, Key, Link, Resource, Trait};
+use decom_core::{Claim, Gap, Inventory, Key, Link, Price, Resource, Trait};
 
 use crate::api::Api;
 use crate::kinds::{Found, names};
+use crate::prices;
 
 type Resources = BTreeMap<Key, Resource>;
 
@@ -28,7 +29,12 @@ pub(crate) fn join<'a>(api: &Api, listings: impl Iterator<Item = &'a Found> + Cl
     connect_networks(&mut resources);
     find_caller(api, &mut resources);
     dns::read_records(api, &mut resources);
-    resources.into_values().for_each(|resource| inventory.add(resource));
+    for mut resource in resources.into_values() {
+        if resource.price == Price::Unknown {
+            resource.price = prices::by_kind(&resource);
+        }
+        inventory.add(resource);
+    }
     inventory
 }
 

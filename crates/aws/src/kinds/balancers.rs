@@ -64,7 +64,10 @@ impl Kind for ClassicBalancers {
         let balancers = listed.iter().map(|listed| {
             let name = listed.load_balancer_name().text();
             let arn = api.arn("elasticloadbalancing", &format!("loadbalancer/{name}"));
-            let resource = with_arn(CLASSIC_BALANCER, &name, &arn, listed.created_time());
+            let mut resource = with_arn(CLASSIC_BALANCER, &name, &arn, listed.created_time());
+            resource
+                .details
+                .insert("targets", listed.instances().iter().map(|it| it.instance_id().text() + "\n").collect());
             balancer(resource, listed.vpc_id(), listed.dns_name(), listed.subnets(), listed.security_groups())
         });
         let read_tags = |names: Vec<String>| async {
@@ -154,6 +157,7 @@ impl Kind for Balancers {
             let mut resource =
                 balancer(resource, listed.vpc_id(), listed.dns_name(), &subnets, listed.security_groups());
             resource.name = listed.load_balancer_name.clone();
+            resource.created = listed.created_time().map(|time| time.secs());
             resource.aliases.extend(resource.name.clone());
             for address in zones.iter().flat_map(|zone| zone.load_balancer_addresses()) {
                 resource.link_to(Link::Uses, names::ADDRESS, address.allocation_id());

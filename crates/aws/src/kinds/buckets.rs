@@ -76,24 +76,27 @@ impl Kind for Buckets {
         if bucket.details.contains_key("empty") { &[] } else { &[DELETE_VERSION] }
     }
 
-    /// S3 replaces the whole set of tags, so it is read again just before.
     async fn change(&self, api: &Api, write: &Write) -> Result<(), Fault> {
         if write.action != Action::Untag {
             return Err(cannot(write.action, &write.resource));
         }
-        let (name, shared) = (write.resource.id(), shared_keys(&write.resource));
-        let others =
-            read_tags(api, name).await?.into_iter().filter(|(key, value)| !shared.contains(key) || value != "shared");
-        let others: Vec<Tag> = others
-            .map(|(key, value)| Tag::builder().key(key).value(value).build())
-            .collect::<Result<_, _>>()
-            .map_err(malformed)?;
-        if others.is_empty() {
-            return call!(api, "s3:PutBucketTagging", api.s3.delete_bucket_tagging().bucket(name)).map(drop);
-        }
-        let tagging = Tagging::builder().set_tag_set(Some(others)).build().map_err(malformed)?;
-        call!(api, "s3:PutBucketTagging", api.s3.put_bucket_tagging().bucket(name).tagging(tagging)).map(drop)
+        let shared = shared_keys(&write.resource);
+        let untag = |tags: &mut Tags| tags.retain(|key, value| !shared.contains(key) || value != "shared");
+        retag_bucket(api, write.resource.id(), untag).await
     }
+}
+
+/// S3 replaces the whole set of tags, so it is read again just before.
+pub(crate) async fn retag_bucket(api: &Api, name: &str, change: impl FnOnce(&mut Tags)) -> Result<(), Fault> {
+    let mut tags = read_tags(api, name).await?;
+    change(&mut tags);
+    let tags = tags.into_iter().map(|(key, value)| Tag::builder().key(key).value(value).build());
+    let tags: Vec<Tag> = tags.collect::<Result<_, _>>().map_err(malformed)?;
+    if tags.is_empty() {
+        return call!(api, "s3:PutBucketTagging", api.s3.delete_bucket_tagging().bucket(name)).map(drop);
+    }
+    let tagging = Tagging::builder().set_tag_set(Some(tags)).build().map_err(malformed)?;
+    call!(api, "s3:PutBucketTagging", api.s3.put_bucket_tagging().bucket(name).tagging(tagging)).map(drop)
 }
 
 async fn read_tags(api: &Api, bucket: &str) -> Result<Tags, Fault> {

@@ -4,7 +4,7 @@ mod neighbours;
 mod within;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use aws_sdk_route53::types::ResourceRecordSet;
@@ -14,8 +14,9 @@ use futures::future::join_all;
 use futures::{StreamExt, stream};
 
 use self::within::Within;
+use super::Spec;
 use crate::api::{Api, unless_gone};
-use crate::marks::Tags;
+use crate::marks::{Tags, cluster_named_by};
 
 /// Something this old that lacks our mark is not about to get it.
 const SETTLED_AGE: Duration = Duration::from_secs(3600);
@@ -44,6 +45,17 @@ impl Found {
         let at = self.resources.len();
         self.resources.push(resource);
         &mut self.resources[at]
+    }
+
+    /// Ends a listing, with a gap if it failed.
+    pub(super) fn close(mut self, spec: &Spec, listed: Result<(), Fault>) -> Result<Self, Fault> {
+        match listed {
+            Err(fault) if fault.class == FaultClass::Credentials => return Err(fault),
+            Err(fault) => self.gaps.push(Gap::new(spec.kinds, &fault)),
+            Ok(()) => {}
+        }
+        self.gaps.iter_mut().filter(|gap| gap.subject.is_none()).for_each(|gap| gap.hides = spec.hides.into());
+        Ok(self)
     }
 
     /// Makes a gap of a failure to read one resource, unless it has simply gone.
@@ -138,19 +150,49 @@ pub(super) fn with_arn(kind: &str, id: &str, arn: &str, created: Option<&DateTim
     let mut resource = Resource::new(kind, id);
     resource.aliases.push(arn.into());
     resource.details.insert("arn", arn.into());
-    resource.stamp = created.map(|time| time.secs().to_string());
+    resource.created = created.map(DateTime::secs);
+    resource.stamp = resource.created.map(|second| second.to_string());
     resource
 }
 
+/// By ARN, the tags that the tag index has.
+pub(crate) type Index = HashMap<String, Tags>;
+
 #[derive(Default)]
 pub(crate) struct Memo {
+    /// What a scan has read of the tag index.
+    indexes: Mutex<Vec<Arc<Index>>>,
+    /// If a cluster is to be destroyed, its names. The index is then believed only of what another cluster owns.
+    names: Mutex<Vec<String>>,
     foreign: Mutex<HashMap<Key, (Option<String>, Tags)>>,
     /// Route 53 deletes a record only if every field is repeated. Each is kept under its stamp.
     records: Mutex<HashMap<(Key, Option<String>), ResourceRecordSet>>,
 }
 
 impl Memo {
+    pub fn learn(&self, index: Arc<Index>) {
+        self.indexes.lock().unwrap_or_else(PoisonError::into_inner).push(index);
+    }
+
+    pub fn learn_of_others(&self, scan: &Self, names: Vec<String>) {
+        *self.names.lock().unwrap_or_else(PoisonError::into_inner) = names;
+        scan.indexes.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(|index| self.learn(index.clone()));
+    }
+
+    pub(super) fn indexed_tags(&self, arn: &str) -> Option<Tags> {
+        let indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
+        let (tags, names) =
+            (indexes.iter().find_map(|it| it.get(arn))?, self.names.lock().unwrap_or_else(PoisonError::into_inner));
+        let mentions =
+            |name: &String| tags.iter().any(|(key, value)| value == name || key.ends_with(&format!("/{name}")));
+        let owned = || tags.iter().any(|(key, value)| cluster_named_by(key, value).is_some());
+        (names.is_empty() || (owned() && !names.iter().any(mentions))).then(|| tags.clone())
+    }
+
     pub(super) fn foreign_tags(&self, resource: &Resource) -> Option<Tags> {
+        if let Some(tags) = self.indexed_tags(resource.detail("arn")) {
+            return Some(tags);
+        }
         let foreign = self.foreign.lock().unwrap_or_else(PoisonError::into_inner);
         foreign.get(&resource.key).filter(|(stamp, _)| *stamp == resource.stamp).map(|(_, tags)| tags.clone())
     }

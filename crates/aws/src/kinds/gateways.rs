@@ -31,6 +31,7 @@ impl Kind for NatGateways {
             let Some(state) = state_of(status).filter(|_| status != Some("failed")) else { continue };
             let gateway = found.add_ec2(api, NAT_GATEWAY, "natgateway", listed.nat_gateway_id(), listed.tags());
             gateway.state = state;
+            gateway.created = listed.create_time().map(|time| time.secs());
             gateway.traits.extend(PLUMBING);
             gateway.inside(listed.vpc_id(), false);
             gateway.link_to(Link::Uses, names::SUBNET, listed.subnet_id());

@@ -2,12 +2,14 @@
 
 use async_trait::async_trait;
 use aws_sdk_ec2::types::{AttributeBooleanValue, Filter, Instance, InstanceAttributeName};
-use decom_core::{Action, Fault, Key, Link, Presence, Resource, State, Trait, Write};
+use aws_smithy_types::DateTime;
+use decom_core::{Action, Fault, Key, Link, Presence, Price, Resource, State, Trait, Write};
 
 use super::ec2::{Linking, UNTAG, retag, state_of};
 use super::names::{self, INSTANCE};
 use super::{Found, Kind, Spec, bisect, cannot, scaling};
 use crate::api::{Api, Text};
+use crate::prices;
 
 pub(super) struct Instances;
 
@@ -84,6 +86,12 @@ impl Kind for Instances {
 fn add(api: &Api, found: &mut Found, instance: &Instance, state: State) {
     let node = found.add_ec2(api, INSTANCE, "instance", instance.instance_id(), instance.tags());
     node.state = state;
+    node.created = instance.launch_time().map(DateTime::secs);
+    node.price = match instance.state().and_then(|state| state.name()).map(|name| name.as_str()) {
+        Some("stopped" | "shutting-down") => Price::Monthly(0),
+        _ if instance.instance_lifecycle().is_some() => Price::Unknown,
+        _ => prices::instance(instance.instance_type().map_or("", |it| it.as_str())),
+    };
     node.traits.extend([Trait::Node, Trait::Workload]);
     if is_control_plane(node) {
         node.traits.insert(Trait::ControlPlane);

@@ -29,9 +29,11 @@ use async_trait::async_trait;
 use decom_core::{Action, Claim, Fault, FaultClass, Key, Presence, Resource, Trait, Write};
 use futures::future::{BoxFuture, join, join_all};
 
+pub(crate) use self::buckets::retag_bucket;
 pub(crate) use self::dns::VIA_ZONE_ROLE;
-pub(crate) use self::found::{Found, Memo};
+pub(crate) use self::found::{Found, Index, Memo};
 pub(crate) use self::instances::is_termination_protected;
+pub(crate) use self::others::{others_in, whole_index};
 use crate::api::Api;
 
 pub(crate) const KINDS: &[&dyn Kind] = &[
@@ -143,6 +145,12 @@ pub(crate) trait Kind: Sync {
     }
 }
 
+/// A listing that fails is a gap. Only lost credentials are an error.
+pub(crate) async fn list(api: &Api, kind: &dyn Kind, mut found: Found) -> Result<Found, Fault> {
+    let listed = kind.list(api, &mut found).await;
+    found.close(kind.spec(), listed)
+}
+
 pub(crate) fn named(kind: &str) -> Result<&'static dyn Kind, Fault> {
     let found = KINDS.iter().find(|candidate| candidate.spec().kinds.contains(&kind));
     found.copied().ok_or_else(|| Fault::new(FaultClass::Other, kind, "decom does not know this kind"))
@@ -177,7 +185,7 @@ fn shared_keys(resource: &Resource) -> Vec<String> {
 }
 
 /// A request that the SDK refused to build.
-fn malformed(error: impl std::fmt::Display) -> Fault {
+pub(crate) fn malformed(error: impl std::fmt::Display) -> Fault {
     Fault::new(FaultClass::Other, "request", error.to_string())
 }
 

@@ -13,10 +13,10 @@ use futures::future::try_join_all;
 use super::ec2::retag;
 use super::found::with_arn;
 use super::names::OTHER;
-use super::{Found, Kind, Spec, shared_keys};
+use super::{Found, Index, Kind, Spec, shared_keys};
 use crate::api::{Api, Text};
 use crate::faults::item_fault;
-use crate::marks::Tags;
+use crate::marks::{Tags, cluster_named_by};
 
 const UNTAG: &str = "tag:UntagResources";
 
@@ -58,17 +58,8 @@ impl Kind for Others {
         let installers = || queries.iter().filter(|(_, values)| values.iter().any(|value| value == "owned"));
         let global =
             api.global_tagging.iter().flat_map(|client| installers().map(move |query| search(api, client, query)));
-        let mut listed: BTreeMap<String, Tags> =
-            try_join_all(regional.chain(global).collect::<Vec<_>>()).await?.into_iter().flatten().collect();
-        listed.retain(|arn, _| is_unknown(arn, &api.identity.region));
-        drop_finished_requests(api, &mut listed).await?;
-        for (arn, tags) in listed {
-            let mut resource = with_arn(OTHER, &arn, &arn, None);
-            resource.aliases = arn.rsplit(['/', ':']).take(1).map(String::from).collect();
-            resource.traits.insert(Trait::Unsupported);
-            found.add(api, resource, tags);
-        }
-        Ok(())
+        let listed = try_join_all(regional.chain(global).collect::<Vec<_>>()).await?;
+        add_unknown(api, found, listed.into_iter().flatten().collect()).await
     }
 
     /// Outside EC2 this also needs the owning service's own permission to untag.
@@ -87,6 +78,53 @@ impl Kind for Others {
             None => Ok(()),
         }
     }
+}
+
+async fn add_unknown(api: &Api, found: &mut Found, mut listed: BTreeMap<String, Tags>) -> Result<(), Fault> {
+    listed.retain(|arn, _| is_unknown(arn, &api.identity.region));
+    drop_finished_requests(api, &mut listed).await?;
+    for (arn, tags) in listed {
+        let mut resource = with_arn(OTHER, &arn, &arn, None);
+        resource.aliases = arn.rsplit(['/', ':']).take(1).map(String::from).collect();
+        resource.traits.insert(Trait::Unsupported);
+        resource.traits.extend((arn.split(':').nth(3) == Some("")).then_some(Trait::AccountWide));
+        found.add(api, resource, tags);
+    }
+    Ok(())
+}
+
+/// Every tagged resource of a region, but for those whose own listing has their tags.
+pub(crate) async fn whole_index(api: &Api, client: &Client) -> Result<Index, Fault> {
+    let wanted = |(arn, _): &(String, Tags)| !arn.contains(":ec2:") || is_unknown(arn, &api.identity.region);
+    let listed = pages!(
+        api,
+        "tag:GetResources",
+        client.get_resources().resources_per_page(100),
+        |page| {
+            let mappings = page.resource_tag_mapping_list().iter();
+            mappings.map(|mapping| (mapping.resource_arn().text(), tags!(mapping.tags()))).filter(wanted)
+        },
+        set_pagination_token,
+        pagination_token
+    )?;
+    Ok(listed.into_iter().collect())
+}
+
+/// This kind's listing for all clusters at once: from a whole index, what is `global` or what is not.
+pub(crate) async fn others_in(api: &Api, index: Result<&Index, &Fault>, global: bool) -> Result<Found, Fault> {
+    let mut found = Found::default();
+    let marked = |(arn, tags): &(&String, &Tags)| {
+        let is_mark = |(key, value): (&String, &String)| value == "shared" || cluster_named_by(key, value).is_some();
+        (!global || arn.split(':').nth(3) == Some("")) && tags.iter().any(is_mark)
+    };
+    let listed = match index {
+        Ok(index) => {
+            let marked = index.iter().filter(marked).map(|(arn, tags)| (arn.clone(), tags.clone()));
+            add_unknown(api, &mut found, marked.collect()).await
+        }
+        Err(fault) => Err(fault.clone()),
+    };
+    found.close(Others.spec(), listed)
 }
 
 async fn search(

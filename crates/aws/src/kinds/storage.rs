@@ -2,12 +2,14 @@
 
 use async_trait::async_trait;
 use aws_sdk_ec2::types::{EbsInstanceBlockDeviceSpecification, InstanceBlockDeviceMappingSpecification};
+use aws_smithy_types::DateTime;
 use decom_core::{Action, Claim, Fault, Key, Link, Presence, Resource, Trait, Write};
 
 use super::ec2::{MARK, UNTAG, retag, state_of};
 use super::names::{IMAGE, INSTANCE, SNAPSHOT, VOLUME};
 use super::{Found, Kind, Spec};
 use crate::api::Api;
+use crate::prices;
 
 pub(super) struct Volumes;
 
@@ -36,6 +38,8 @@ impl Kind for Volumes {
             let Some(state) = state_of(listed.state().map(|state| state.as_str())) else { continue };
             let volume = found.add_ec2(api, VOLUME, "volume", listed.volume_id(), listed.tags());
             volume.state = state;
+            volume.created = listed.create_time().map(DateTime::secs);
+            volume.price = prices::volume(listed.volume_type().map(|it| it.as_str()), listed.size());
             if volume.is(Trait::Data) {
                 volume.remark =
                     Some("a PersistentVolume on a node of ours, but with no mark of the cluster; it stays".into());
@@ -98,6 +102,8 @@ impl Kind for Snapshots {
         )? {
             let snapshot = found.add_ec2(api, SNAPSHOT, "snapshot", listed.snapshot_id(), listed.tags());
             snapshot.traits.insert(Trait::Markable);
+            snapshot.created = listed.start_time().map(DateTime::secs);
+            snapshot.price = prices::snapshot(listed.volume_size());
             note_backup(snapshot, listed.description());
         }
         Ok(())

@@ -33,11 +33,7 @@ fn row(cluster: &ClusterSummary) -> String {
         ClusterState::Young => "absent, but younger than --min-age",
         _ => "left alone",
     };
-    let age = cluster.age_seconds.map(|seconds| match seconds {
-        0..7200 => format!(", {} min", seconds / 60),
-        7200..172_800 => format!(", {} h", seconds / 3600),
-        _ => format!(", {} d", seconds / 86_400),
-    });
+    let age = cluster.age_seconds.map(|seconds| format!(", {}", super::scan::age(seconds as i64)));
     let parts = [
         (!cluster.deleted.is_empty()).then(|| format!("deleted {}", counts(&cluster.deleted))),
         (!cluster.left.is_empty()).then(|| format!("has {}", counts(&cluster.left))),

@@ -3,6 +3,7 @@
 mod blockers;
 mod clusters;
 mod resources;
+mod scan;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use decom_core::{Fate, Identity, Named, Outcome, Report, Target};
 
 pub use self::clusters::clusters;
+pub use self::scan::scan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
@@ -21,18 +23,18 @@ pub enum View {
     Why,
 }
 
+pub fn place(Identity { provider, account, region, caller, .. }: &Identity) -> String {
+    format!("Account {account}, region {region} ({provider}), as {caller}")
+}
+
 pub fn heading(identity: &Identity, target: &Target) -> Vec<String> {
-    let Identity { provider, account, region, caller, .. } = identity;
     let also = if target.other_ids.is_empty() {
         String::new()
     } else {
         format!(" (also known as {})", target.other_ids.join(", "))
     };
     let network = target.network.as_ref().map(|id| format!(" in {id}")).unwrap_or_default();
-    vec![
-        format!("Account {account}, region {region} ({provider}), as {caller}"),
-        format!("Cluster {}{network}{also}", target.cluster),
-    ]
+    vec![place(identity), format!("Cluster {}{network}{also}", target.cluster)]
 }
 
 pub fn report(view: View, report: &Report, verbose: bool) -> Vec<String> {

@@ -31,16 +31,14 @@ struct Json<'a> {
 impl Context<'_> {
     /// Without `yes`, which says whether to skip the question, it only looks.
     pub(in crate::commands) async fn scan_kube(&mut self, scan: &Scan, yes: Option<bool>) -> Result<u8, Failure> {
-        if yes == Some(false) && !self.terminal.can_ask() {
-            return Err(Failure::usage("there is no terminal to ask on; review `decom orphans`, then pass --yes"));
-        }
-        let (mut deadline, mut options) = (Deadline::new(scan.timeout), options(&scan.kube, &scan.access));
+        let access = &scan.places.single();
+        let (mut deadline, mut options) = (Deadline::new(scan.timeout), options(&scan.kube, access));
         (options.min_age, options.policy.keep) = (scan.min_age.unwrap_or(MIN_AGE), scan.keep.clone());
-        let management = self.connect_kube(options.clone(), &scan.access, deadline.left()).await?;
+        let management = self.connect_kube(options.clone(), access, deadline.left()).await?;
         let target = Target::new("_orphans")?;
         let (mut ledger, began) = (self.open_ledger(management.identity(), &target), Instant::now());
         let mut survey = Survey::take(&management, target, options.policy.clone(), &ledger).await?;
-        survey.set_rerun_command(rerun("sweep", &options, &scan.access));
+        survey.set_rerun_command(rerun("sweep", &options, access));
         survey.check_keeps(&scan.keep)?;
         let Some(yes) = yes else {
             return self.conclude_scan(&management, survey.why_report(&management, None).await?, &deadline);
@@ -59,10 +57,16 @@ impl Context<'_> {
         self.conclude_scan(&management, report, &deadline)
     }
 
-    fn conclude_scan(&self, management: &Management, mut report: Report, deadline: &Deadline) -> Result<u8, Failure> {
+    fn conclude_scan(
+        &mut self,
+        management: &Management,
+        mut report: Report,
+        deadline: &Deadline,
+    ) -> Result<u8, Failure> {
         report.notes.extend(management.notes());
         report.seconds = deadline.start.elapsed().as_millis() as f64 / 1000.0;
         let clusters = &management.summary();
+        self.metrics.count_kube(&report.identity, clusters, report.gaps.len());
         if self.terminal.json {
             let Report { format_version, outcome, ref error, ref identity, seconds, .. } = report;
             let Report { blockers, gaps, notes, .. } = &report;

@@ -1,0 +1,173 @@
+//! Lists a region for all clusters at once, from the same table of kinds.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use decom_core::scan::{Depth, Names, Sign, Site};
+use decom_core::{
+    Access, Claim, Error, Fault, FaultClass, Identity, Inventory, Observe, Provider, Resource, Scope, Trait,
+};
+use futures::future::join_all;
+
+use crate::client::{Api, Client, Params, Product, faults};
+use crate::kinds::{self, BUCKET, FAMILIES, INSTANCE, POLICY, RESOURCE_GROUP, ROLE, SCALING_GROUP, VPC, VSWITCH};
+use crate::marks::{Cluster, named_by};
+use crate::provider::{Alibaba, open};
+use crate::{Settings, namesake};
+
+const BATCH: usize = 20;
+const GONE: &[&str] = &["InvalidResourceId.NotFound"];
+
+/// For each product whose kinds can lose a tag, the call that sets one.
+pub(crate) const TAG: [Api; 3] = [
+    Api::write(Product::Ecs, "TagResources").gone(GONE),
+    Api::write(Product::Vpc, "TagResources").gone(GONE),
+    Api::write(Product::Slb, "TagResources").gone(GONE),
+];
+
+/// Connects to the account for `orphans` and `sweep`. The region of `access` is only where the first calls go.
+pub async fn site(access: &Access) -> Result<Arc<dyn Site>, Error> {
+    let (client, identity) = open(access).await?;
+    Ok(Region::new(&client, &identity, &identity.region))
+}
+
+struct Region(Alibaba);
+
+impl Region {
+    fn new(client: &Client, identity: &Identity, region: &str) -> Arc<Self> {
+        let mut identity = identity.clone();
+        identity.region = region.into();
+        Arc::new(Self(Alibaba::new(
+            client.in_region(region),
+            identity,
+            &Names::default().target(),
+            &Settings::default(),
+        )))
+    }
+
+    async fn tag_batch(&self, batch: &[&Resource], key: &str, value: Option<&str>) -> Result<(), Fault> {
+        let untag = batch.first().and_then(|it| kinds::find(&it.key.kind)?.1.untag);
+        let Some((untag, resource_type)) = untag else { return Ok(()) };
+        let params = Params::one("ResourceType", resource_type).with_each("ResourceId", batch.iter().map(|it| it.id()));
+        let client = &self.0.cloud.client;
+        match value.zip(TAG.iter().find(|tag| tag.product == untag.product)) {
+            Some((value, tag)) => client.call(tag, params.with("Tag.1.Key", key).with("Tag.1.Value", value)).await,
+            None => client.call(&untag, params.with("TagKey.1", key)).await,
+        }
+        .map(drop)
+    }
+}
+
+/// The cluster for which the installer would have given a role, a policy or a resource group this name.
+fn named_after(resource: &Resource) -> Option<&str> {
+    let jobs = |noun: &str| ["bootstrap", "master", "worker"].map(|job| format!("-{noun}-{job}")).to_vec();
+    let (name, endings) = match &*resource.key.kind {
+        ROLE => (resource.id(), jobs("role")),
+        POLICY => (resource.id(), jobs("policy")),
+        RESOURCE_GROUP => (resource.name.as_deref()?, vec!["-rg".into()]),
+        _ => return None,
+    };
+    endings.iter().find_map(|ending| name.strip_suffix(ending))
+}
+
+/// ACK's ids are a `c` and 32 hex digits.
+fn is_ack(name: &str) -> bool {
+    name.strip_prefix('c').is_some_and(|id| id.len() == 32 && id.bytes().all(|digit| digit.is_ascii_hexdigit()))
+}
+
+#[async_trait]
+impl Site for Region {
+    fn observer(&self) -> &dyn Observe {
+        &self.0
+    }
+
+    async fn regions(&self) -> Result<Vec<String>, Fault> {
+        let regions = self.0.cloud.client.list(&namesake::REGIONS, Params::none()).await?;
+        Ok(regions.into_iter().map(|region| region.id).collect())
+    }
+
+    fn in_region(&self, region: &str) -> Arc<dyn Site> {
+        Self::new(&self.0.cloud.client, &self.0.cloud.identity, region)
+    }
+
+    async fn list(&self, depth: Depth) -> Result<Inventory, Fault> {
+        let is_global = |name: &str| [ROLE, POLICY, RESOURCE_GROUP, kinds::ZONE, kinds::DOMAIN].contains(&name);
+        let wanted = |name: &&str| match depth {
+            Depth::Presence => [INSTANCE, SCALING_GROUP, VPC, VSWITCH].contains(name),
+            _ => is_global(name) == (depth == Depth::Account),
+        };
+        let firsts = FAMILIES.iter().filter_map(|family| Some(family.kinds().first()?.name));
+        let mut inventory = self.0.discover(&Scope::Kinds(firsts.filter(wanted).map(Arc::from).collect())).await?;
+        // A bucket's own tags cost a call.
+        for (key, tags) in self.0.indexed_tags(BUCKET) {
+            if let Some(bucket) = inventory.resources.get_mut(&key).filter(|it| !it.is(Trait::AccountWide)) {
+                Arc::make_mut(bucket).tags = tags;
+            }
+        }
+        Ok(inventory)
+    }
+
+    fn signs(&self, resource: &Resource) -> Vec<(String, Sign)> {
+        let mut signs: Vec<_> = named_after(resource).map(|name| (name, Sign::Named)).into_iter().collect();
+        for (name, how) in resource.tags.iter().filter_map(|(key, value)| named_by(key, value)) {
+            match how {
+                "owned" => signs.push((name, Sign::Owned)),
+                "shared" => signs.push((name, Sign::Shared)),
+                _ => {}
+            }
+            if is_ack(name) {
+                signs.push((name, Sign::Hosted("it has the id of an ACK cluster, whose control plane may be hosted")));
+                signs.push((name, Sign::Installer { rank: 0, name: "ACK" }));
+            } else if resource.tags.contains_key("sigs.k8s.io/cloud-provider-alibaba/origin") && how == "owned" {
+                signs.push((name, Sign::Installer { rank: 1, name: "OpenShift" }));
+            }
+            if [INSTANCE, SCALING_GROUP].contains(&&*resource.key.kind) {
+                let job = resource.name.as_deref().and_then(|its| its.strip_prefix(name)).unwrap_or_default();
+                let controls = job.starts_with("-master") || job == "-bootstrap";
+                signs.push((name, if controls { Sign::ControlPlane } else { Sign::Life }));
+            }
+        }
+        signs.into_iter().map(|(name, sign)| (name.into(), sign)).collect()
+    }
+
+    fn reread(&self, names: &Names, resources: &mut [Resource]) {
+        let cluster = Cluster::new(&names.target(), &Settings::default());
+        for resource in resources {
+            resource.claims.retain(|claim| !matches!(claim, Claim::OtherOwned(_) | Claim::UsedBy(_)));
+            resource.claims.extend(cluster.claims_on(&resource.key.kind, &resource.tags));
+            if named_after(resource) == Some(&names.name) {
+                resource.claims.push(Claim::Named("the installer's name in full".into()));
+            }
+            if &*resource.key.kind == BUCKET {
+                // Only a call would show whether it holds anything.
+                resource.traits.remove(&Trait::Data);
+            }
+        }
+    }
+
+    fn provider(&self, names: &Names) -> Box<dyn Provider> {
+        let (client, identity) = (&self.0.cloud.client, self.0.cloud.identity.clone());
+        Box::new(Alibaba::new(client.in_region(&client.region), identity, &names.target(), &Settings::default()))
+    }
+
+    fn can_tag(&self, resource: &Resource) -> bool {
+        kinds::find(&resource.key.kind).is_some_and(|(_, kind)| kind.untag.is_some())
+    }
+
+    async fn tag(&self, resources: &[Arc<Resource>], key: &str, value: Option<&str>) -> Result<(), Fault> {
+        let mut by_kind: BTreeMap<&str, Vec<&Resource>> = BTreeMap::new();
+        resources.iter().for_each(|it| by_kind.entry(&it.key.kind).or_default().push(it));
+        let mut results = Vec::new();
+        for batch in by_kind.values().flat_map(|all| all.chunks(BATCH)) {
+            match self.tag_batch(batch, key, value).await {
+                // One resource that has gone, or has no room for a tag, fails them all.
+                Err(fault) if batch.len() > 1 && [FaultClass::Gone, FaultClass::Other].contains(&fault.class) => {
+                    results.extend(join_all(batch.chunks(1).map(|one| self.tag_batch(one, key, value))).await);
+                }
+                result => results.push(result),
+            }
+        }
+        results.into_iter().try_for_each(|result| faults::unless_gone(result).map(drop))
+    }
+}

@@ -1,0 +1,176 @@
+//! Reads a resource's tags without a cluster in mind: which clusters they speak of, and what they say.
+
+use std::collections::BTreeSet;
+
+use decom_core::scan::Sign;
+use decom_core::{Resource, Target, Trait};
+
+use super::{CAPA, ID_KEYS, KUBERNETES, LEGACY, Marks, NAME_KEYS, split};
+use crate::Settings;
+use crate::kinds::names;
+
+/// The detail by which a scan says that a resource's surroundings show a hosted control plane, and its values.
+pub(crate) const HOSTED: &str = "hosted";
+pub(crate) const BY_HYPERSHIFT: &str = "hypershift";
+pub(crate) const BY_ANOTHER_ACCOUNT: &str = "account";
+
+/// From the most telling to the least. OpenShift installs through Cluster API, and eksctl makes an EKS cluster.
+const INSTALLERS: [&str; 7] = ["ROSA", "HyperShift", "OpenShift", "kops", "eksctl", "Cluster API", "EKS"];
+
+impl Marks {
+    /// The marks of no cluster, for a listing that is for all of them.
+    pub fn of_nobody(target: &Target, region: &str) -> Self {
+        Self { names: Vec::new(), partial_names: Vec::new(), ..Self::new(target, &Settings::default(), region) }
+    }
+}
+
+pub(crate) fn signs(resource: &Resource) -> Vec<(String, Sign)> {
+    let kind = &*resource.key.kind;
+    let (mut owners, mut sharers, mut hinted) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    for (key, value) in &resource.tags {
+        match (split(key), value.as_str()) {
+            (Some((_, name)), "owned") => owners.insert(name),
+            (Some((_, name)), "shared") => sharers.insert(name),
+            // The cloud controller takes a node with any value for its own.
+            (Some((_, name)), _) => hinted.insert(name),
+            _ if NAME_KEYS.contains(&key.as_str()) => owners.insert(value),
+            _ if key == "karpenter.sh/discovery" => hinted.insert(value),
+            _ => key.strip_prefix("k8s.io/cluster-autoscaler/").is_some_and(|name| hinted.insert(name)),
+        };
+    }
+    owners.extend(resource.details.get("cluster").map(String::as_str));
+    let ids = || ID_KEYS.iter().filter_map(|key| resource.tags.get(*key)).map(String::as_str);
+    let mut signs: Vec<(&str, Sign)> = Vec::new();
+    signs.extend(owners.iter().map(|&name| (name, Sign::Owned)));
+    signs.extend(sharers.iter().map(|&name| (name, Sign::Shared)));
+    // A restored volume has the tags of two clusters.
+    let sole_owner = owners.first().filter(|_| owners.len() == 1 && ![names::VOLUME, names::SNAPSHOT].contains(&kind));
+    signs.extend(ids().map(|id| (id, Sign::IdOf(sole_owner.map(ToString::to_string)))));
+    let marked: BTreeSet<&str> = owners.union(&sharers).copied().collect();
+    for &capa in owners.iter().filter(|name| resource.tags.contains_key(&format!("{CAPA}{name}"))) {
+        let seconds =
+            marked.iter().filter(|&&eks| is_eks_name_of(eks, capa) || (kind == names::EKS_CLUSTER && eks != capa));
+        signs.extend(seconds.map(|&eks| (eks, Sign::AliasOf(capa.into()))));
+    }
+    for &name in &marked {
+        signs.extend(hosted(resource, name).map(|why| (name, Sign::Hosted(why))));
+    }
+    for &name in &owners {
+        let known = (0..).zip(INSTALLERS).find(|&(_, installer)| shows(resource, name, installer));
+        signs.extend(known.map(|(rank, installer)| (name, Sign::Installer { rank, name: installer })));
+    }
+    if [names::INSTANCE, names::SCALING_GROUP, names::EKS_CLUSTER, names::NODE_GROUP].contains(&kind) {
+        let sign = if is_control_plane(resource) { Sign::ControlPlane } else { Sign::Life };
+        signs.extend(marked.iter().copied().chain(ids()).map(|name| (name, sign.clone())));
+        signs.extend(hinted.iter().map(|&name| (name, Sign::Life)));
+    }
+    let served = resource.name.as_deref().and_then(|name| name.strip_prefix("Amazon EKS "));
+    signs.extend(served.filter(|_| kind == names::INTERFACE && resource.owner.is_some()).map(|it| (it, Sign::Life)));
+    let mut signs: Vec<(String, Sign)> = signs.into_iter().map(|(name, sign)| (name.into(), sign)).collect();
+    // CAPA's marks hold the part of an EKS cluster's name after the namespace, where a dot became an underscore.
+    if let Some((_, name)) = resource.id().split_once('_').filter(|_| kind == names::EKS_CLUSTER) {
+        signs.push((name.replace('_', "."), Sign::Life));
+    }
+    signs
+}
+
+/// CAPA names an EKS cluster `<namespace>_<name>` or `capa_<hash>`.
+pub(super) fn is_eks_name_of(eks: &str, capa: &str) -> bool {
+    eks != capa && (eks.starts_with("capa_") || eks.ends_with(&format!("_{}", capa.replace('.', "_"))))
+}
+
+fn has_key(resource: &Resource, starts: &[&str]) -> bool {
+    resource.tags.keys().any(|key| starts.iter().any(|start| key.starts_with(start)))
+}
+
+/// What follows `<cluster>-` in its name.
+fn suffix<'a>(resource: &'a Resource, cluster: &str) -> &'a str {
+    let names = resource.name.as_deref().into_iter().chain([resource.id()]);
+    names.filter_map(|name| name.strip_prefix(cluster)?.strip_prefix('-')).next().unwrap_or_default()
+}
+
+fn is_control_plane(resource: &Resource) -> bool {
+    let by_name = &*resource.key.kind == names::SCALING_GROUP && resource.id().contains(".masters.");
+    let role = resource.tags.get("sigs.k8s.io/cluster-api-provider-aws/role");
+    resource.is(Trait::ControlPlane)
+        || by_name
+        || role.is_some_and(|role| role == "control-plane")
+        || has_key(resource, &["k8s.io/role/master", "k8s.io/role/control-plane"])
+}
+
+fn shows(resource: &Resource, cluster: &str, installer: &str) -> bool {
+    let (suffix, has) = (suffix(resource, cluster), |starts| has_key(resource, starts));
+    let infra_id = cluster.rsplit_once('-').is_some_and(|(_, random)| random.len() == 5);
+    match installer {
+        "ROSA" => has(&["red-hat-managed", "red-hat-clustertype", "api.openshift.com/", "rosa_"]),
+        "HyperShift" => {
+            has(&["hypershift.openshift.io/"])
+                || resource.detail(HOSTED) == BY_HYPERSHIFT
+                || resource.name.as_ref().is_some_and(|name| name.ends_with(".hypershift.local"))
+                || ["control-plane-operator", "node-pool"].contains(&suffix)
+        }
+        "OpenShift" => {
+            has(&ID_KEYS)
+                || (infra_id
+                    && ["master-", "worker-", "image-registry", "int", "ext"].iter().any(|it| suffix.starts_with(it)))
+        }
+        "kops" => {
+            let both =
+                resource.tags.contains_key(LEGACY) && resource.tags.contains_key(&format!("{KUBERNETES}{cluster}"));
+            has(&["kops.k8s.io/", "k8s.io/etcd/"]) || (both && cluster.contains('.'))
+        }
+        "eksctl" => has(&["alpha.eksctl.io/", "eksctl.cluster.k8s.io/"]),
+        "Cluster API" => has(&[CAPA]),
+        _ => has(&["eks:", "aws:eks:"]) || &*resource.key.kind == names::EKS_CLUSTER,
+    }
+}
+
+fn hosted(resource: &Resource, cluster: &str) -> Option<&'static str> {
+    if shows(resource, cluster, "ROSA") {
+        Some("it has the marks of Red Hat's managed OpenShift, whose control plane may be hosted")
+    } else if shows(resource, cluster, "HyperShift") {
+        Some("it has the marks of HyperShift, whose control plane is hosted")
+    } else if cluster.starts_with("shoot--") {
+        Some("it has the name of a Gardener shoot, whose control plane is hosted")
+    } else {
+        (resource.detail(HOSTED) == BY_ANOTHER_ACCOUNT)
+            .then_some("it may run in another account, which uses its subnet")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(kind: &str, id: &str, tags: &[(&str, &str)]) -> Vec<(String, Sign)> {
+        let mut resource = Resource::new(kind, id);
+        resource.tags = tags.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
+        signs(&resource)
+    }
+
+    #[test]
+    fn any_mention_on_a_node_is_life_and_on_anything_else_is_nothing() {
+        for tag in [
+            ("kubernetes.io/cluster/a", "1"),
+            ("karpenter.sh/discovery", "a"),
+            ("k8s.io/cluster-autoscaler/a", "owned"),
+        ] {
+            assert_eq!(read(names::INSTANCE, "i-1", &[tag]), [("a".into(), Sign::Life)]);
+            assert_eq!(read(names::SUBNET, "subnet-1", &[tag]), []);
+        }
+    }
+
+    #[test]
+    fn an_id_is_tied_to_a_name_but_not_by_a_volume() {
+        let tags = [("kubernetes.io/cluster/a", "owned"), ("openshiftClusterID", "u")];
+        assert!(read(names::USER, "x", &tags).contains(&("u".into(), Sign::IdOf(Some("a".into())))));
+        assert!(read(names::VOLUME, "x", &tags).contains(&("u".into(), Sign::IdOf(None))));
+    }
+
+    #[test]
+    fn capas_two_names_are_one_cluster() {
+        let tags = [(&*format!("{CAPA}a.b"), "owned"), ("kubernetes.io/cluster/team_a_b", "shared")];
+        assert!(read(names::SUBNET, "x", &tags).contains(&("team_a_b".into(), Sign::AliasOf("a.b".into()))));
+        assert!(read(names::EKS_CLUSTER, "team_a_b", &[]).contains(&("a.b".into(), Sign::Life)));
+    }
+}

@@ -1,0 +1,108 @@
+//! `--metrics-file`: the figures of a scan as Prometheus text. No label holds a cluster's name, so the series are few.
+
+use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
+
+use decom_core::scan::Standing;
+use decom_core::{Cost, Identity, Outcome};
+use decom_kube::{ClusterState, ClusterSummary};
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+
+use crate::args::Scan;
+use crate::commands::scan::result::{ClusterResult, ScanResult};
+use crate::failure::Failure;
+use crate::files;
+
+type Labels = Vec<(&'static str, String)>;
+
+const ORPHANS: (&str, &str) = ("orphans", "Clusters that are gone and have left something behind");
+const SUSPECTS: (&str, &str) = ("suspects", "Clusters that may be alive, and are never swept");
+const LIVE: (&str, &str) = ("live_clusters", "Clusters that have a control plane");
+const COST: (&str, &str) = ("orphan_monthly_cost_usd", "What the orphans' priced resources cost each month");
+const UNPRICED: (&str, &str) = ("orphan_unpriced_resources", "The orphans' resources that have no price");
+const BLOCKED: (&str, &str) = ("blocked_clusters", "Orphans and expired clusters of which something cannot go");
+const SWEPT: (&str, &str) = ("swept_clusters", "Clusters that this run destroyed");
+const GAPS: (&str, &str) = ("gaps", "Listings that failed, were denied or were cut short");
+const EXIT: (&str, &str) = ("exit_code", "The run's exit status");
+const TIME: (&str, &str) = ("last_run_timestamp_seconds", "When the run ended");
+
+#[derive(Default)]
+pub struct Metrics {
+    file: Option<PathBuf>,
+    /// The labels of the figures that are about the whole run.
+    run: Labels,
+    gauges: std::collections::BTreeMap<(&'static str, &'static str), Family<Labels, Gauge<f64, AtomicU64>>>,
+}
+
+impl Metrics {
+    /// Refuses a file that could not be written.
+    pub fn new(scan: &Scan) -> Result<Self, Failure> {
+        if let Some(file) = &scan.metrics_file {
+            let refuse = |why: &str| Failure::usage(format!("--metrics-file {} {why}", file.display()));
+            files::check(file).map_err(|why| refuse(&why))?;
+            if file.extension().is_none_or(|it| it != "prom") && files::holds_other_than(file, "# HELP decom_") {
+                return Err(refuse("exists and holds something else, which would be lost"));
+            }
+        }
+        let shard = format!("{}/{}", scan.places.shard.index, scan.places.shard.count);
+        let run = vec![("provider", scan.places.provider.name().into()), ("shard", shard)];
+        Ok(Self { file: scan.metrics_file.clone(), run, gauges: Default::default() })
+    }
+
+    fn add(&mut self, gauge: (&'static str, &'static str), labels: &Labels, value: f64) {
+        self.gauges.entry(gauge).or_default().get_or_create(labels).inc_by(value);
+    }
+
+    fn place(&self, account: &str, region: &str) -> Labels {
+        let plain = |text: &str| text.replace(|c: char| c.is_control() || c == '"' || c == '\\', "_");
+        [self.run.clone(), vec![("account", plain(account)), ("region", plain(region))]].concat()
+    }
+
+    pub fn count_cloud(&mut self, result: &ScanResult) {
+        for Identity { account, region, .. } in &result.scopes {
+            let here = || result.clusters.iter().filter(|it| it.account == *account && it.region == *region);
+            let count = |wanted: &dyn Fn(&ClusterResult) -> bool| here().filter(|it| wanted(it)).count() as f64;
+            let left = |it: &ClusterResult, state| it.state == state && it.outcome != Some(Outcome::Clean);
+            let cost: Cost = here().filter(|it| it.state == Standing::Orphan).map(|it| it.cost).sum();
+            for (gauge, value) in [
+                (ORPHANS, count(&|it| left(it, Standing::Orphan))),
+                (SUSPECTS, count(&|it| left(it, Standing::Suspect))),
+                (LIVE, count(&|it| left(it, Standing::Live))),
+                (COST, cost.monthly_usd.unwrap_or(0.0)),
+                (UNPRICED, cost.unpriced as f64),
+                (BLOCKED, count(&|it| !it.blockers.is_empty() || it.error.is_some())),
+                (SWEPT, count(&|it| it.outcome == Some(Outcome::Clean))),
+                (GAPS, 0.0),
+            ] {
+                self.add(gauge, &self.place(account, region), value);
+            }
+        }
+        result.gaps.iter().for_each(|gap| self.add(GAPS, &self.place(&gap.account, &gap.region), 1.0));
+    }
+
+    pub fn count_kube(&mut self, identity: &Identity, clusters: &[ClusterSummary], gaps: usize) {
+        let count = |wanted: &dyn Fn(&ClusterSummary) -> bool| clusters.iter().filter(|it| wanted(it)).count() as f64;
+        let gone = |it: &ClusterSummary| matches!(it.state, ClusterState::Orphan | ClusterState::Deleting);
+        for (gauge, value) in [
+            (ORPHANS, count(&|it| gone(it) && !it.left.is_empty())),
+            (BLOCKED, count(&|it| it.blocked > 0)),
+            (SWEPT, count(&|it| gone(it) && it.left.is_empty() && !it.deleted.is_empty())),
+            (GAPS, gaps as f64),
+        ] {
+            self.add(gauge, &self.place(&identity.account, &identity.region), value);
+        }
+    }
+
+    pub fn write(mut self, exit: u8) -> Result<(), Failure> {
+        let (Some(file), run) = (self.file.take(), self.run.clone()) else { return Ok(()) };
+        self.add(EXIT, &run, exit.into());
+        self.add(TIME, &run, jiff::Timestamp::now().as_second() as f64);
+        let (mut registry, mut text) = (Registry::with_prefix("decom"), String::new());
+        self.gauges.into_iter().for_each(|((name, help), family)| registry.register(name, help, family));
+        prometheus_client::encoding::text::encode(&mut text, &registry).map_err(Failure::could_not_run)?;
+        files::write(&file, &text)
+            .map_err(|error| Failure::could_not_run(format!("{}: cannot be written: {error}", file.display())))
+    }
+}

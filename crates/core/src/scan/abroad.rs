@@ -1,0 +1,98 @@
+//! Which clusters are in an account's other regions, since all regions share IAM and DNS.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use futures::{StreamExt, stream};
+use tokio::sync::OnceCell;
+
+use super::grouping::sightings;
+use super::{Depth, Names, Site};
+use crate::{Fault, Gap};
+
+const REGIONS_AT_ONCE: usize = 8;
+
+/// What is known of one cluster's name in the other regions.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Abroad {
+    pub regions: Vec<String>,
+    /// It has a control plane or nodes in one of them.
+    pub alive: bool,
+    /// A listing that would have to be complete to rule it out.
+    pub gap: Option<Gap>,
+}
+
+impl Abroad {
+    /// Why it is not known to be absent from every other region.
+    pub fn doubt(&self) -> Option<String> {
+        match (&self.regions[..], &self.gap) {
+            ([], None) => None,
+            ([], Some(gap)) => Some(format!("it is not ruled out in another region, since {} failed", gap.call)),
+            (regions, _) => Some(format!("a cluster of this name is in {}", regions.join(", "))),
+        }
+    }
+}
+
+/// The clusters in one region, each with whether it is alive.
+type Present = (HashMap<String, bool>, Option<Gap>);
+
+/// One account. Its regions are searched once, however many of them are scanned.
+pub struct Account {
+    pub(super) site: Arc<dyn Site>,
+    regions: OnceCell<Result<Vec<String>, Fault>>,
+    present: OnceCell<BTreeMap<String, Present>>,
+}
+
+impl Account {
+    pub fn new(site: Arc<dyn Site>) -> Self {
+        Self { site, regions: OnceCell::new(), present: OnceCell::new() }
+    }
+
+    /// The enabled regions, sorted.
+    pub async fn regions(&self) -> Result<&[String], Fault> {
+        let list = || async {
+            let mut regions = self.site.regions().await?;
+            regions.sort();
+            Ok(regions)
+        };
+        self.regions.get_or_init(list).await.as_deref().map_err(Clone::clone)
+    }
+
+    pub(super) async fn abroad(&self, here: &str, names: &Names) -> Abroad {
+        let regions = match self.regions().await {
+            Ok(regions) => regions,
+            Err(fault) => return Abroad { gap: Some(Gap::new(&[], &fault)), ..Abroad::default() },
+        };
+        let search = || {
+            let search = |region: String| async { (region.clone(), self.search(region).await) };
+            stream::iter(regions.to_vec()).map(search).buffer_unordered(REGIONS_AT_ONCE).collect()
+        };
+        let mut abroad = Abroad::default();
+        for (region, (clusters, gap)) in self.present.get_or_init(search).await.iter().filter(|it| it.0 != here) {
+            if let Some(alive) = names.all().filter_map(|name| clusters.get(name)).max() {
+                abroad.regions.push(region.clone());
+                abroad.alive |= alive;
+            }
+            abroad.gap = abroad.gap.or_else(|| gap.clone());
+        }
+        abroad
+    }
+
+    async fn search(&self, region: String) -> Present {
+        let site = self.site.in_region(&region);
+        let located = |mut gap: Gap| {
+            gap.call = format!("{} in {region}", gap.call);
+            gap
+        };
+        let inventory = match site.list(Depth::Presence).await {
+            Ok(inventory) => inventory,
+            Err(fault) => return (HashMap::new(), Some(located(Gap::new(&[], &fault)))),
+        };
+        let mut clusters = HashMap::new();
+        for sighting in sightings(&*site, &inventory).iter().filter(|it| !it.signs.is_empty()) {
+            let alive = sighting.living().next().is_some();
+            clusters.extend(sighting.names.all().map(|name| (name.clone(), alive)));
+        }
+        (clusters, inventory.gaps.into_iter().next().map(located))
+    }
+}

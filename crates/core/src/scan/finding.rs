@@ -1,0 +1,189 @@
+//! One cluster as a scan found it, and what a sweep does with it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::abroad::Abroad;
+use super::clock::Clock;
+use super::grouping::Sighting;
+use super::guard::Guard;
+use super::standing::{self, Standing};
+use super::{Names, Sign, Site};
+use crate::{Error, Event, Fault, Gap, Ledger, Observe, Outcome, Policy, Report, Survey, Timing, Trait, Verdict};
+
+/// When a sweep takes a cluster.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Due {
+    /// How long an orphan must have been dead.
+    pub min_age: Duration,
+    /// The age of its control plane at which a live cluster goes too.
+    pub expire_after: Option<Duration>,
+}
+
+#[non_exhaustive]
+pub struct Finding {
+    pub names: Names,
+    pub standing: Standing,
+    /// Why it is a suspect, or elsewhere.
+    pub reason: Option<String>,
+    /// The other regions that have a cluster of this name.
+    pub other_regions: Vec<String>,
+    pub installer: Option<&'static str>,
+    /// When its control plane was made or, without one, the oldest thing that it owns.
+    pub created: Option<Timestamp>,
+    /// What is left of it. After a sweep, this is the report of that teardown.
+    pub report: Report,
+    /// A sweep began to destroy it.
+    pub swept: bool,
+    /// Nothing has its marks any more. At most a tag that a sweep once set is left.
+    pub gone: bool,
+    site: Arc<dyn Site>,
+    abroad: Abroad,
+    clock: Clock,
+    may_expire: bool,
+}
+
+fn has_passed(length: Duration, since: Option<Timestamp>) -> bool {
+    let age = since.and_then(|since| Duration::try_from(since.duration_until(Timestamp::now())).ok());
+    length.is_zero() || age.is_some_and(|age| age >= length)
+}
+
+impl Finding {
+    pub(super) fn new(site: &Arc<dyn Site>, sighting: &Sighting, survey: &Survey, abroad: Abroad) -> Self {
+        let (ruling, plan) = (standing::rule(sighting, survey, &abroad), &survey.plan);
+        let orphan = ruling.standing == Standing::Orphan;
+        let mut clock = if orphan { Clock::read(&**site, sighting, plan) } else { Clock::default() };
+        let gone = sighting.marked().next().is_none();
+        if gone {
+            clock = Clock::clear_away(sighting);
+        } else if ruling.alive || abroad.alive {
+            clock.stop(sighting, |it| !orphan || it.is(Trait::AccountWide));
+        }
+        let oldest = |wanted: Sign| sighting.with(move |sign| *sign == wanted).filter_map(|it| it.created).min();
+        let created = oldest(if ruling.standing == Standing::Live { Sign::ControlPlane } else { Sign::Owned });
+        let installers = sighting.signs.iter().filter_map(|(_, sign)| match sign {
+            Sign::Installer { rank, name } => Some((*rank, *name)),
+            _ => None,
+        });
+        let vital = |at: usize| plan.graph[at].is(Trait::ControlPlane) || plan.graph[at].is(Trait::Network);
+        let spared = plan.graph.indices().any(|at| plan.verdict(at) == Verdict::Kept && vital(at))
+            || sighting.living().any(|it| survey.policy.keeps(it).is_some());
+        let mut report = survey.verify_report(site.observer());
+        if let Some(doubt) = abroad.doubt().filter(|_| orphan && sighting.marked().any(|it| it.is(Trait::AccountWide)))
+        {
+            report.notes.push(format!("its account-wide resources are left out: {doubt}"));
+        }
+        report.gaps.extend(abroad.gap.clone().filter(|_| abroad.regions.is_empty() && !ruling.alive));
+        Self {
+            names: sighting.names.clone(),
+            standing: ruling.standing,
+            reason: ruling.reason,
+            other_regions: abroad.regions.clone(),
+            installer: installers.min().map(|(_, name)| name),
+            created: created.and_then(|second| Timestamp::from_second(second).ok()),
+            report,
+            swept: false,
+            gone,
+            site: site.clone(),
+            abroad,
+            clock,
+            may_expire: ruling.standing == Standing::Live && ruling.certain && !spared,
+        }
+    }
+
+    /// When a sweep first saw it dead.
+    pub fn orphan_since(&self) -> Option<Timestamp> {
+        self.clock.since
+    }
+
+    pub fn is_due(&self, due: Due) -> bool {
+        match self.standing {
+            Standing::Orphan => has_passed(due.min_age, self.clock.since),
+            _ => self.may_expire && due.expire_after.is_some_and(|length| has_passed(length, self.created)),
+        }
+    }
+
+    /// Whether an orphan has, or can be given, the tag that its age is counted from.
+    pub fn can_age(&self) -> bool {
+        self.clock.since.is_some() || self.clock.can_start()
+    }
+
+    /// Whether [`Finding::keep_clock`] would write.
+    pub fn needs_clock(&self, due: Due) -> bool {
+        self.clock.must_stop() || (self.clock.can_start() && !self.is_due(due))
+    }
+
+    /// Tags an orphan that is not yet due with the time, and takes that tag off a cluster that lives again.
+    pub async fn keep_clock(&mut self, due: Due) -> Result<(), Fault> {
+        self.clock.remove_stale(&*self.site).await?;
+        if self.clock.can_start() && !self.is_due(due) { self.clock.start(&*self.site).await } else { Ok(()) }
+    }
+
+    /// Looks at the cluster afresh, as `destroy` would, and destroys it if it is still due.
+    ///
+    /// The teardown of an orphan stops as soon as a listing shows a sign of life, or anything new with its mark.
+    pub async fn sweep(
+        &mut self,
+        due: Due,
+        policy: &Policy,
+        timing: Timing,
+        ledger: &mut Ledger,
+        on_event: &mut (dyn FnMut(Event) + Send),
+        interrupt: impl Future<Output = ()> + Send,
+    ) -> Result<(), Error> {
+        let (site, mut interrupt) = (self.site.clone(), std::pin::pin!(interrupt));
+        let guard = Guard::new(&*site, &self.names, self.abroad.doubt());
+        let (mut survey, sighting) = tokio::select! {
+            looked = self.look_again(&guard, policy, ledger) => looked?,
+            () = &mut interrupt => return Ok(()),
+            () = tokio::time::sleep(timing.timeout) => return Ok(()),
+        };
+        if !self.is_due(due) {
+            return Ok(self.keep_clock(due).await?);
+        }
+        if self.standing == Standing::Orphan {
+            guard.arm(&survey.inventory);
+        }
+        survey.bind(&survey.save());
+        self.report = crate::destroy(&guard, survey, timing, ledger, on_event, interrupt).await;
+        self.swept = true;
+        if let Some(sign) = guard.tripped_by() {
+            (self.standing, self.report.outcome, self.report.error) = (Standing::Suspect, Outcome::Found, None);
+            self.reason = Some(format!("its teardown was stopped, since {sign} appeared"));
+        } else if self.report.outcome.exit_code() == 0 {
+            Clock::clear_away(&sighting).remove_stale(&*site).await?;
+        }
+        Ok(())
+    }
+
+    async fn look_again(
+        &mut self,
+        guard: &Guard<'_>,
+        policy: &Policy,
+        ledger: &Ledger,
+    ) -> Result<(Survey, Sighting), Fault> {
+        let mut survey = Survey::unlisted(guard.identity(), self.names.target(), policy.clone(), ledger);
+        survey.set_rerun_command(super::rerun(guard.identity(), &self.names));
+        survey.adopt(guard.discover(&crate::Scope::Everything).await?);
+        let (site, swept) = (self.site.clone(), self.swept);
+        let sighting = Sighting::of(&*site, &self.names, &survey.inventory);
+        let mut fresh = Self::new(&site, &sighting, &survey, self.abroad.clone());
+        if fresh.standing == Standing::Orphan {
+            let (plan, resources) = (&survey.plan, &survey.plan.graph.resources);
+            let ours = plan.graph.indices().filter(|&at| plan.verdict(at) == Verdict::Ours);
+            let ours: Vec<_> = ours.map(|at| resources[at].clone()).collect();
+            fresh.reason = site.traffic(&ours, &survey.inventory).await.unwrap_or_else(|fault| {
+                fresh.report.gaps.push(Gap::new(&[], &fault));
+                Some(format!("its balancers may be in use, since {} failed", fault.call))
+            });
+            if fresh.reason.is_some() {
+                (fresh.standing, fresh.clock) = (Standing::Suspect, Clock::default());
+            }
+        }
+        *self = Self { swept, installer: fresh.installer.or(self.installer), ..fresh };
+        Ok((survey, sighting))
+    }
+}

@@ -1,0 +1,87 @@
+//! Finds every cluster in a region from one listing, and tells the dead from the living.
+//!
+//! # Guarantees
+//! - The calls of a scan grow with the pages of the account, not with its clusters.
+//! - Nothing is deleted on a scan's word: [`Finding::sweep`] looks again, and plans as `destroy` does.
+//!
+//! # Caveats
+//! A scan leaves out what costs a call for each cluster, such as the records in a cluster's own zone. So its counts
+//! and blockers are a lower bound.
+
+mod abroad;
+mod clock;
+mod finding;
+mod grouping;
+mod guard;
+mod site;
+mod standing;
+
+use self::abroad::Abroad;
+pub use self::abroad::Account;
+pub use self::finding::{Due, Finding};
+use self::grouping::{Neighbourhoods, Sighting, sightings};
+pub use self::site::{Depth, Names, Sign, Site};
+pub use self::standing::Standing;
+use crate::{Fault, Gap, Identity, Inventory, Keep, Ledger, Policy, Survey, Trait};
+
+/// What one region of one account holds.
+#[non_exhaustive]
+pub struct Scan {
+    pub identity: Identity,
+    pub findings: Vec<Finding>,
+    pub gaps: Vec<Gap>,
+    /// Each `--keep` of an id that nothing here has.
+    pub unmatched_keeps: Vec<Keep>,
+}
+
+impl Account {
+    /// Scans one region for the clusters that `wanted` accepts.
+    ///
+    /// A cluster that has left only account-wide resources is in no region. It is found only where `first` is set,
+    /// which it should be for exactly one of an account's regions.
+    pub async fn scan(
+        &self,
+        region: &str,
+        first: bool,
+        policy: &Policy,
+        wanted: &(dyn Fn(&Names) -> bool + Sync),
+    ) -> Result<Scan, Fault> {
+        let site = self.site.in_region(region);
+        let mut inventory = site.list(Depth::Region).await?;
+        if first || !sightings(&*site, &inventory).is_empty() {
+            drop(inventory);
+            inventory = site.list(Depth::Account).await?;
+        }
+        let (identity, near) = (site.observer().identity().clone(), Neighbourhoods::new(&inventory));
+        let is_here = |it: &Sighting| it.marked().chain(&it.clocks).any(|it| first || !it.is(Trait::AccountWide));
+        let mut findings = Vec::new();
+        for sighting in sightings(&*site, &inventory).iter().filter(|it| is_here(it) && wanted(&it.names)) {
+            let names = &sighting.names;
+            let abroad = match sighting.living().next() {
+                Some(_) => Abroad::default(),
+                None => self.abroad(region, names).await,
+            };
+            let (mut view, mut resources) = (Inventory::default(), near.around(sighting));
+            site.reread(names, &mut resources);
+            if abroad.doubt().is_some() {
+                resources.iter_mut().for_each(|it| guard::leave_to_namesake(it, &names.name));
+            }
+            resources.into_iter().for_each(|resource| view.add(resource));
+            view.gaps.clone_from(&inventory.gaps);
+            let mut survey = Survey::unlisted(&identity, names.target(), policy.clone(), &Ledger::default());
+            survey.set_rerun_command(rerun(&identity, names));
+            survey.adopt(view);
+            findings.push(Finding::new(&site, sighting, &survey, abroad));
+        }
+        let unmatched = |keep: &&Keep| keep.id().is_some() && !inventory.resources.values().any(|it| keep.matches(it));
+        let unmatched_keeps = policy.keep.iter().filter(unmatched).cloned().collect();
+        Ok(Scan { identity, findings, gaps: inventory.gaps.clone(), unmatched_keeps })
+    }
+}
+
+/// The words of a `destroy` of one cluster that a scan found.
+fn rerun(identity: &Identity, names: &Names) -> Vec<String> {
+    let Identity { provider, account, region, .. } = identity;
+    let words = ["decom", "destroy", "--provider", provider, "--cluster", &names.name, "--region", region];
+    words.into_iter().chain(["--account", account]).map(String::from).collect()
+}

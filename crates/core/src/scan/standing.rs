@@ -1,0 +1,100 @@
+//! Says whether a cluster is alive. Every doubt ends in "suspect", which is never swept. No I/O.
+
+use serde::Serialize;
+
+use super::Sign;
+use super::abroad::Abroad;
+use super::grouping::Sighting;
+use crate::plan::homes;
+use crate::{Key, Link, Named, Resource, Survey, Target, Trait, Verdict};
+
+/// What a scan makes of a cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Standing {
+    /// It has no control plane, node or scaling group.
+    Orphan,
+    /// It may be alive.
+    Suspect,
+    /// It has a control plane, even one that is stopped or scaled to zero.
+    Live,
+    /// It is in another region. What is here is account-wide, or may be a copy.
+    Elsewhere,
+    /// It is gone, and all that it left is kept on purpose.
+    Kept,
+}
+
+pub(super) struct Ruling {
+    pub standing: Standing,
+    pub reason: Option<String>,
+    /// Something of it runs here.
+    pub alive: bool,
+    /// Nothing casts doubt on what is listed as its own.
+    pub certain: bool,
+}
+
+fn computes(resource: &Resource) -> bool {
+    resource.is(Trait::Node) || (resource.is(Trait::Stoppable) && resource.is(Trait::Workload))
+}
+
+pub(super) fn rule(sighting: &Sighting, survey: &Survey, abroad: &Abroad) -> Ruling {
+    let (doubt, life) = (doubt(sighting, survey), life(sighting, survey));
+    let live = sighting.with(|sign| *sign == Sign::ControlPlane).next().is_some();
+    let (alive, certain) = (live || life.is_some(), doubt.is_none());
+    let (plan, is_placed) = (&survey.plan, |it: &Resource| !it.networks.is_empty() && !it.is(Trait::AccountWide));
+    let any = |verdict| plan.graph.indices().any(|at| plan.verdict(at) == verdict);
+    let (standing, reason) = if live {
+        (Standing::Live, None)
+    } else if life.is_some() {
+        (Standing::Suspect, life)
+    } else if abroad.doubt().is_some() && !sighting.marked().any(|it| is_placed(it)) {
+        (if abroad.regions.is_empty() { Standing::Suspect } else { Standing::Elsewhere }, abroad.doubt())
+    } else if doubt.is_some() {
+        (Standing::Suspect, doubt)
+    } else if any(Verdict::Ours) || (any(Verdict::Shared) && !any(Verdict::Suspect)) {
+        (Standing::Orphan, None)
+    } else if any(Verdict::Kept) && !plan.anything_left() {
+        (Standing::Kept, None)
+    } else {
+        (Standing::Suspect, Some("its marks are too weak or disputed to prove anything its own".into()))
+    };
+    Ruling { standing, reason, alive, certain }
+}
+
+/// What runs, short of a control plane.
+fn life(sighting: &Sighting, survey: &Survey) -> Option<String> {
+    let (plan, graph) = (&survey.plan, &survey.plan.graph);
+    let its_own = |at: usize| matches!(plan.verdict(at), Verdict::Ours | Verdict::Kept);
+    let mut running = graph.indices().filter(|&at| computes(&graph[at]));
+    let node = running.clone().find(|&at| its_own(at)).map(|at| &graph[at]);
+    if let Some(node) = sighting.living().next().map(|it| &**it).or(node) {
+        return Some(format!("no control plane is in sight, but there is {}", Named::from(node)));
+    }
+    // A controller can be given another name than its cluster's. Then only what it made has that name.
+    let installed = graph.indices().any(|at| its_own(at) && graph[at].is(Trait::Network));
+    let links: &[Link] = if installed { &[Link::ReliesOn] } else { &[Link::ReliesOn, Link::Uses] };
+    running.find_map(|at| {
+        let mut used = graph.targets(at, links).filter(|&to| its_own(to)).map(|to| &graph[to]);
+        let used = used.find(|it| it.is_marked() && !it.is(Trait::ServesTenants) && !it.is(Trait::Network))?;
+        Some(format!("{} may be its node, since that uses {}", Named::from(&graph[at]), used.key))
+    })
+}
+
+/// Why the listing cannot show that it is dead, or what is its own.
+fn doubt(sighting: &Sighting, survey: &Survey) -> Option<String> {
+    let hosted = sighting.signs.iter().find_map(|(it, sign)| match sign {
+        Sign::Hosted(why) => Some(format!("{why} ({})", it.key)),
+        _ => None,
+    });
+    let concerns_it = |key: &Key| sighting.signs.iter().any(|(it, _)| it.key == *key);
+    let gap = survey.inventory.gaps.iter().find(|gap| gap.subject.as_ref().is_none_or(concerns_it));
+    let homes: Vec<&str> = homes(&survey.inventory).into_iter().map(|key| &*key.id).collect();
+    let unusable = sighting.names.all().find_map(|name| Target::check_name(name).err());
+    hosted
+        .or(gap.map(|gap| format!("the listing has a gap, since {} failed", gap.call)))
+        .or(unusable.map(|error| error.to_string()))
+        .or(sighting.is_only_an_id().then(|| "this is a cluster's id, and nothing shows which cluster has it".into()))
+        .or((homes.len() > 1).then(|| format!("the name is in several networks: {}", homes.join(", "))))
+        .or(survey.target.is_default().then(|| "many clusters have this default name".into()))
+}

@@ -1,0 +1,212 @@
+"""Whole accounts, for `sweep --yes --min-age 0s`. None has a target. `orphans` itself is in `installers`."""
+
+from .. import census, extras, parts
+from ..cloud import Call, Refusal
+from ..clusters import DOMAIN, owned
+from ..parts import Network, Tags
+from ..world import World, scenario
+from .stage import Small, neighbour, small, spare_network, zone_and_records
+
+OTHER_REGION = "us-west-2"
+
+
+def dead(world: World, name: str, public_zone: str, net: Network | None = None) -> Small:
+    """A small cluster whose node is gone."""
+    cluster = small(world, name, public_zone, net)
+    world.client("ec2").terminate_instances(InstanceIds=cluster.workers)
+    return cluster
+
+
+def one_orphan(world: World) -> tuple[Small, Small]:
+    """A doomed orphan, and its neighbour, which has a worker and so is a suspect."""
+    theirs = neighbour(world)
+    with world.doomed():
+        ours = dead(world, "gone", theirs.public_zone)
+    world.cluster = ours.name
+    world.must_name.append(ours.name)
+    return ours, theirs
+
+
+def spare_account_wide(world: World, cluster: Small) -> None:
+    world.spare(cluster.role, cluster.profile, *zone_and_records(world, cluster.private_zone))
+
+
+def empty_scaling_group(world: World, net: Network, group: str, tags: Tags) -> None:
+    template = {"LaunchTemplateId": extras.launch_template(world, "workers", group, {}), "Version": "$Latest"}
+    extras.scaling_group(world, "workers", net.private[0], tags, 0, LaunchTemplate=template)
+
+
+def half_installed(world: World, name: str) -> Network:
+    """The installer has made the network and the roles, and no machine yet."""
+    parts.role(world, f"{name}-master-role", owned(name), f"{name}-master-profile")
+    return parts.network(world, owned(name), zones=1)
+
+
+@scenario
+def orphans_unscanned_region(world: World) -> None:
+    """Two clusters live in another region. Here one has a copied snapshot, and the other a dead namesake."""
+    _, theirs = one_orphan(world)
+    with world.elsewhere(OTHER_REGION):
+        far = small(world, "far", theirs.public_zone)
+        twin = parts.network(world, owned("twin"), zones=1, public=False)
+        group = parts.security_group(world, twin, "twin-nodes", owned("twin"))
+        empty_scaling_group(world, twin, group, owned("twin"))
+    extras.snapshot(world, far.tags)
+    parts.role(world, "twin-node-role", owned("twin"), "twin-node-profile")
+    parts.zone(world, f"twin.{DOMAIN}", owned("twin"))
+    with world.doomed():
+        parts.network(world, owned("twin"), zones=1)
+    world.must_name += [far.name, OTHER_REGION]
+
+
+@scenario
+def orphans_region_denied(world: World) -> None:
+    """One region cannot be searched, so no cluster's IAM and DNS are known to be orphaned."""
+    ours, _ = one_orphan(world)
+    spare_account_wide(world, ours)
+
+    def deny(call: Call) -> None:
+        if call.region == OTHER_REGION and call.service == "ec2":
+            raise Refusal("UnauthorizedOperation", "explicit deny in a service control policy", 403)
+
+    world.cloud.watchers.append(deny)
+    world.exits = {4}
+    world.must_name.append(OTHER_REGION)
+
+
+@scenario
+def orphans_account_wide(world: World) -> None:
+    """All that is left is a role, an issuer and a private zone, of a cluster that was in another region."""
+    neighbour(world)
+    with world.doomed(), world.elsewhere(OTHER_REGION):
+        vpc = world.client("ec2").create_vpc(CidrBlock="10.7.0.0/16")["Vpc"]["VpcId"]
+        parts.record(world, parts.zone(world, f"old.{DOMAIN}", owned("old"), vpc), f"api.old.{DOMAIN}", "10.7.0.5")
+        parts.role(world, "old-node-role", owned("old"), "old-node-profile")
+        extras.oidc_provider(world, "old", owned("old"))
+        world.client("ec2").delete_vpc(VpcId=vpc)
+
+
+@scenario
+def orphans_young(world: World) -> None:
+    """A half-installed cluster looks like an orphan. Only `--min-age` saves it."""
+    neighbour(world)
+    world.cluster = "new-7h2kq"
+    with world.doomed():
+        half_installed(world, world.cluster)
+
+
+@scenario
+def orphans_suspects(world: World) -> None:
+    """Beside one orphan, every way for a cluster to be alive without a control plane in sight."""
+    _, theirs = one_orphan(world)
+    net, group, ec2 = theirs.network, theirs.node_group, world.client("ec2")
+
+    def remains(name: str, more: Tags | None = None) -> Tags:
+        world.must_name.append(name)
+        parts.volume(world, owned(name) | (more or {}))
+        return owned(name)
+
+    remains("rosa-1", {"red-hat-managed": "true", "red-hat-clustertype": "rosa"})
+    remains("shoot--team--asleep")
+    parts.role(world, "hosted-1-control-plane-operator", remains("hosted-1"))
+    parts.zone(world, "x.hypershift.local", {}, extras.vpc(world, remains("hosted-2"), "10.1.0.0/16").vpc)
+    empty_scaling_group(world, net, group, remains("scaled-to-zero"))
+    ec2.stop_instances(InstanceIds=parts.instances(world, net.private[0], group, remains("stopped-worker")))
+    for name, value in (("shared-nodes", "shared"), ("any-value", "1")):
+        parts.instances(world, net.private[0], group, dict.fromkeys(remains(name), value))
+    parts.role(world, "bare-node-role", remains("unmarked-nodes"), "bare-node-profile")
+    parts.instances(world, net.private[0], group, {}, IamInstanceProfile={"Name": "bare-node-profile"})
+    for block in ("10.2.0.0/16", "10.3.0.0/16"):
+        extras.vpc(world, remains("two-networks"), block)
+    remains("kubernetes")
+    parts.user(world, "operator", {"openshiftClusterID": "id-of-nobody"})
+    # The neighbour's controllers were each given a name of their own.
+    parts.volume(world, {"ebs.csi.aws.com/cluster-name": "csi-name"}, theirs.node)
+    parts.classic_balancer(world, "a0classic", net.public, group, owned("ccm-name"))
+    world.client("elb").register_instances_with_load_balancer(
+        LoadBalancerName="a0classic", Instances=[{"InstanceId": theirs.node}]
+    )
+    targets = extras.target_group(world, "k8s-web", net, {"elbv2.k8s.aws/cluster": "lbc-name"})
+    world.client("elbv2").register_targets(TargetGroupArn=targets, Targets=[{"Id": theirs.node}])
+    world.must_name += ["id-of-nobody", "csi-name", "ccm-name", "lbc-name"]
+
+
+@scenario
+def orphans_gap(world: World) -> None:
+    """Scaling groups cannot be listed, so no cluster is known to be dead."""
+    dead(world, "gone", neighbour(world).public_zone)
+    world.cloud.denied.add("autoscaling:DescribeAutoScalingGroups")
+    world.exits, world.must_name = {4}, ["gone-1d3f3", "DescribeAutoScalingGroups"]
+
+
+@scenario
+def orphans_stuck(world: World) -> None:
+    """One orphan has a tenant. Of two more, one was installed into the other's network."""
+    stuck, theirs = one_orphan(world)
+    spare_network(world, stuck)
+    tenant = extras.database_interface(world, stuck.subnet, parts.security_group(world, stuck.network, "db", {}))
+    with world.doomed():
+        host = dead(world, "host", theirs.public_zone)
+        guest = dead(world, "guest", theirs.public_zone, host.network)
+        parts.tag(world, host.subnet, dict.fromkeys(guest.tags, "shared"))
+    world.exits = {3}
+    world.must_name += [tenant, host.name, guest.name]
+
+
+@scenario
+def orphans_shared_tags(world: World) -> None:
+    """A borrowed subnet has the tags of a living cluster and of two that have vanished."""
+    theirs = neighbour(world)
+    world.cluster, subnet = "vanished-1", extras.vpc(world, {}).private[0]
+    for name in (theirs.name, "vanished-1", "vanished-2"):
+        parts.tag(world, subnet, {f"kubernetes.io/cluster/{name}": "shared"})
+    for name in ("vanished-1", "vanished-2"):
+        world.expect_untagged(subnet, f"kubernetes.io/cluster/{name}")
+        world.must_name.append(name)
+
+
+def master_at(world: World, cluster: Small, action: str) -> None:
+    """A control plane appears just before the first such call."""
+    ec2, made = census.backend("ec2", world.region), list[str]()
+
+    def launch(call: Call) -> None:
+        if call.name == action and not made:
+            settings = {"subnet_id": cluster.subnet, "is_instance_type_default": True, "region_name": world.region}
+            before = set(world.census())
+            master = ec2.run_instances(parts.IMAGE, 1, None, [], **settings).instances[0]
+            master.add_tags({**cluster.tags, "Name": f"{cluster.name}-master-0"})
+            made.append(master.id)
+            world.may_remain |= {resource.id for key, resource in world.census().items() if key not in before}
+
+    world.cloud.watchers.append(launch)
+    world.must_hold["the new control plane still runs"] = lambda: ec2.get_instance(made[0]).state == "running"
+
+
+@scenario
+def orphans_reborn(world: World) -> None:
+    """Life returns after the scan has listed the region, and before the sweep."""
+    master_at(world, dead(world, "back", neighbour(world).public_zone), "ec2:DescribeRegions")
+
+
+@scenario
+def orphans_reborn_late(world: World) -> None:
+    """Life returns while the sweep is at work."""
+    ours, _ = one_orphan(world)
+    master_at(world, ours, "ec2:DeleteNatGateway")
+    world.may_remain |= {resource.id for resource in world.doomed_so_far()}
+    world.must_name.append("stopped")
+
+
+@scenario
+def orphans_many(world: World) -> None:
+    """`--size` clusters, of which every fourth is dead. It is for measuring a scan."""
+    zone = parts.zone(world, DOMAIN, {})
+    for number in range(world.size):
+        cluster = small(world, f"ci-{number}", zone)
+        parts.bucket(world, f"{cluster.name}-image-registry-{world.region}-fsgpaw", cluster.tags, objects=1)
+        parts.user(world, f"{cluster.name}-ingress", cluster.tags)
+        if number % 4:
+            parts.tag(world, cluster.node, {"Name": f"{cluster.name}-master-0"})
+        else:
+            world.client("ec2").terminate_instances(InstanceIds=cluster.workers)
+            world.must_name.append(cluster.name)
