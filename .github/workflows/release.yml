@@ -1,0 +1,72 @@
+# A tag such as v0.1.0 builds the binaries and drafts a release with them. A run by hand only builds.
+name: release
+
+on:
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+env:
+  RUSTUP_TOOLCHAIN: "1.95"
+
+jobs:
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
+          - { runner: macos-15-intel, target: x86_64-apple-darwin }
+          - { runner: macos-15, target: aarch64-apple-darwin }
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    env:
+      TARGET: ${{ matrix.target }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - name: Check that the tag is the version
+        if: github.ref_type == 'tag'
+        run: |
+          version=$(cargo metadata --format-version 1 --no-deps | jq -r '.packages[] | select(.name == "decom-cli").version')
+          [ "v$version" = "$GITHUB_REF_NAME" ] || { echo "::error::Cargo.toml has version $version"; exit 1; }
+      - run: cargo build --release --locked --package decom-cli --target "$TARGET"
+      - name: Run the demo
+        run: '"target/$TARGET/release/decom" demo'
+      - name: Pack
+        run: |
+          mkdir "decom-$TARGET"
+          cp "target/$TARGET/release/decom" LICENSE README.md "decom-$TARGET"
+          tar -czf "decom-$TARGET.tar.gz" "decom-$TARGET"
+      - uses: actions/upload-artifact@v5
+        with:
+          name: decom-${{ matrix.target }}
+          path: decom-${{ matrix.target }}.tar.gz
+          if-no-files-found: error
+
+  draft:
+    if: github.event_name == 'push'
+    needs: build
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v6
+        with:
+          merge-multiple: true
+      - run: sha256sum decom-*.tar.gz > SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes decom-*.tar.gz SHA256SUMS
+        env:
+          GH_REPO: ${{ github.repository }}
+          GH_TOKEN: ${{ github.token }}
