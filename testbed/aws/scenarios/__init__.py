@@ -13,6 +13,7 @@ from . import (  # noqa: F401  (they register scenarios)
     near_misses,
     networks,
     orphans,
+    shortcuts,
     tenants,
     traps,
 )
