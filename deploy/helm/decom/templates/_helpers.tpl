@@ -1,0 +1,86 @@
+{{/* A pod's host name is this name, the Job's time and the index. It must be a DNS label, of up to 63 characters. */}}
+{{- define "decom.name" -}}
+{{- $name := ternary .Release.Name (printf "%s-decom" .Release.Name) (contains "decom" .Release.Name) -}}
+{{- if or (gt (len $name) 46) (contains "." $name) -}}
+{{- printf "%s-%s" ($name | replace "." "-" | trunc 37) (sha256sum $name | trunc 8) -}}
+{{- else -}}
+{{- $name -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "decom.labels" -}}
+app.kubernetes.io/name: decom
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{- define "decom.serviceAccount" -}}
+{{- if .Values.serviceAccount.create -}}
+{{- .Values.serviceAccount.name | default (include "decom.name" .) -}}
+{{- else -}}
+{{- required "serviceAccount.create is false, so serviceAccount.name must name one" .Values.serviceAccount.name -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "decom.image" -}}
+{{- with .Values.image -}}
+{{- .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "decom.metricsFile" -}}/tmp/decom.prom{{- end -}}
+
+{{/* Refuses what would otherwise fail at night, and a bound that would silently not hold. */}}
+{{- define "decom.check" -}}
+{{- $v := .Values -}}
+{{- if eq $v.provider "kubernetes" -}}
+  {{- $cloudOnly := dict "regions" $v.regions "roleArns" $v.roleArns "match" $v.match "exclude" $v.exclude
+      "shards" (gt (int $v.shards) 1) "sweep.data" $v.sweep.data "sweep.maxClusters" $v.sweep.maxClusters
+      "sweep.expireAfter" $v.sweep.expireAfter -}}
+  {{- range $name, $given := $cloudOnly -}}
+    {{- if $given }}{{ fail (printf "%s is for a cloud, not for provider kubernetes" $name) }}{{ end -}}
+  {{- end -}}
+{{- else if $v.sweep.releaseFinalizers -}}
+  {{- fail "sweep.releaseFinalizers needs provider kubernetes" -}}
+{{- end -}}
+{{- if and $v.sweep.expireAfter (not $v.match) -}}
+  {{- fail "sweep.expireAfter destroys live clusters, so it needs match" -}}
+{{- end -}}
+{{- with $v.identity -}}
+  {{- if ne (empty .rrsa.roleArn) (empty .rrsa.oidcProviderArn) -}}
+    {{- fail "identity.rrsa needs both roleArn and oidcProviderArn" -}}
+  {{- else if and .rrsa.roleArn (ne $v.provider "alibaba") -}}
+    {{- fail "identity.rrsa needs provider alibaba" -}}
+  {{- else if and .irsa.roleArn (eq $v.provider "alibaba") -}}
+    {{- fail "identity.irsa is for AWS, not for provider alibaba" -}}
+  {{- else if and .irsa.roleArn (not $v.serviceAccount.create) -}}
+    {{- fail "identity.irsa annotates the chart's own service account; annotate yours instead" -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "decom.args" -}}
+{{- $v := .Values -}}
+{{- $args := list (ternary "sweep" "orphans" (eq $v.mode "sweep")) (print "--provider=" $v.provider) -}}
+{{- if and (ne $v.provider "kubernetes") (not $v.regions) }}{{ $args = append $args "--all-regions" }}{{ end -}}
+{{- $flags := dict "region" $v.regions "role-arn" $v.roleArns "match" $v.match "exclude" $v.exclude "keep" $v.keep
+    "account" $v.accounts "min-age" (list $v.minAge) "timeout" (list (printf "%dm" (int $v.timeoutMinutes)))
+    "metrics-file" (list (include "decom.metricsFile" .)) -}}
+{{- if eq $v.mode "sweep" -}}
+  {{- $args = append $args "--yes" -}}
+  {{- if $v.sweep.releaseFinalizers }}{{ $args = append $args "--release-finalizers" }}{{ end -}}
+  {{- $flags = merge $flags (dict "data" (list $v.sweep.data) "expire-after" (list $v.sweep.expireAfter)
+      "max-clusters" (list (int $v.sweep.maxClusters))) -}}
+{{- end -}}
+{{- range $flag, $values := $flags -}}
+  {{- range $values | default list | compact -}}
+    {{- /* The kubelet would expand $(NAME), and halve $$. */ -}}
+    {{- $args = append $args (printf "--%s=%v" $flag . | replace "$" "$$") -}}
+  {{- end -}}
+{{- end -}}
+{{- if gt (int $v.shards) 1 -}}
+  {{- $args = append $args (printf "--shard=$(JOB_COMPLETION_INDEX)/%d" (int $v.shards)) -}}
+{{- end -}}
+{{- concat $args ($v.extraArgs | default list) | toYaml -}}
+{{- end -}}
