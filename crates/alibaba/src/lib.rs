@@ -10,6 +10,7 @@ mod client;
 mod credentials;
 mod fields;
 mod kinds;
+mod listed;
 mod marks;
 mod namesake;
 mod policy;
@@ -19,6 +20,7 @@ mod scan;
 mod settings;
 mod world;
 
+pub use listed::kinds;
 pub use policy::policy;
 pub use provider::connect;
 pub use scan::site;

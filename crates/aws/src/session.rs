@@ -153,7 +153,7 @@ impl Session {
     }
 }
 
-async fn load_config(access: &Access) -> SdkConfig {
+pub(crate) async fn load_config(access: &Access) -> SdkConfig {
     // The SDK has no read time-out of its own. Its retries and its cache of keys are off, since decom does both.
     let timeouts = TimeoutConfig::builder()
         .connect_timeout(Duration::from_secs(5))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use decom_core::{Metadata, Target, UsageError};
+use decom_core::{Key, Metadata, Target, UsageError};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -21,6 +21,8 @@ pub struct Settings {
     pub(crate) zone_role: Option<String>,
     /// URLs by service.
     pub(crate) endpoints: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) borrowed: Vec<Key>,
 }
 
 impl Settings {
@@ -28,6 +30,11 @@ impl Settings {
     pub fn for_names<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
         let mark = |name| Tags::from([(format!("kubernetes.io/cluster/{name}"), "owned".into())]);
         Self { identifiers: names.into_iter().map(mark).collect(), ..Self::default() }
+    }
+
+    /// For a cluster that only uses these. They stay whatever their tags say, with the routing that they need.
+    pub fn borrowing(borrowed: impl IntoIterator<Item = Key>) -> Self {
+        Self { borrowed: borrowed.into_iter().collect(), ..Self::default() }
     }
 
     /// Refuses an identifier that could match more than one cluster.
@@ -67,6 +74,7 @@ pub fn from_metadata(metadata: &Metadata) -> Result<(Target, Settings, String), 
         domain: text("clusterDomain")?.map(|domain| domain.trim_end_matches('.').to_lowercase()),
         zone_role: text("hostedZoneRole")?,
         endpoints: endpoints(metadata.section.get("serviceEndpoints"))?,
+        borrowed: Vec::new(),
     };
     settings.check()?;
     let name = metadata.infra_id.as_ref().or(metadata.cluster_name.as_ref());

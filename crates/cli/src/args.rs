@@ -1,6 +1,9 @@
 //! The command line.
 
+mod dialect;
 mod display;
+mod familiar;
+mod help;
 mod scan;
 
 use std::path::PathBuf;
@@ -10,6 +13,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use decom_core::Keep;
 
 pub use self::display::{Display, Output};
+pub use self::familiar::{Cleanup, DeleteWhat, DestroyWhat, Installer, Kops};
+pub use self::help::{command, parse};
 pub use self::scan::{Bounds, KubeArgs, Places, Scan, Shard};
 use crate::providers::ProviderName;
 
@@ -20,6 +25,11 @@ Examples:
   decom destroy --plan plan.json
   decom destroy --cluster dev.example.com --region eu-west-2 --yes --data keep
   decom why --dir ./install
+
+Coming from openshift-install, kops or fleet:
+  decom destroy cluster --dir ./install --yes
+  decom delete cluster dev.example.com --state s3://acme-kops --yes
+  decom cleanup clusterregistration --yes
 
 Exit status: 0 clean, 1 could not run, 2 bad usage or input, 3 something is left,
 4 nothing is known to be left but there are gaps, 130 interrupted.";
@@ -48,7 +58,10 @@ pub enum Command {
         check_permissions: bool,
     },
     /// Show the plan, ask, delete, and prove that nothing is left
+    #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
     Destroy {
+        #[command(subcommand)]
+        what: Option<DestroyWhat>,
         #[command(flatten)]
         common: Common,
         /// Keep to a plan that `plan --out` saved
@@ -83,6 +96,11 @@ pub enum Command {
         #[arg(long, short, help_heading = None::<&str>)]
         yes: bool,
     },
+    /// As `kops delete`: destroy a cluster on AWS, then remove its state
+    #[command(subcommand, disable_help_subcommand = true)]
+    Delete(DeleteWhat),
+    /// As `fleet cleanup`: remove Fleet's outdated registrations, and what its deleted clusters left
+    Cleanup(Cleanup),
     /// Run the real engine on a simulated cloud. Needs no account
     Demo,
     /// Print the least permissions that decom needs
@@ -92,6 +110,16 @@ pub enum Command {
         #[arg(long)]
         read_only: bool,
     },
+    /// List the kinds of resource that decom knows, and what it can do to each
+    Kinds {
+        /// [default: all]
+        #[arg(long, value_enum)]
+        provider: Option<ProviderName>,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -139,7 +167,7 @@ pub struct TargetArgs {
     pub vpc: Option<String>,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Where")]
 pub struct AccessArgs {
     /// [default: the one that the file names, else aws]

@@ -1,6 +1,9 @@
 //! What each command does, from request to exit status.
 
+mod about;
 mod conclude;
+mod installer;
+mod kops;
 mod kube;
 pub mod scan;
 
@@ -11,7 +14,7 @@ use decom_core::{DataChoice, Identity, Ledger, Outcome, Policy, Provider, Survey
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep};
 
-use crate::args::{AccessArgs, Command, Common};
+use crate::args::{AccessArgs, Command, Common, DeleteWhat, DestroyWhat};
 use crate::failure::Failure;
 use crate::metrics::Metrics;
 use crate::providers::ProviderName;
@@ -25,7 +28,12 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<u8, Failure> {
         Command::Plan { common, out, check_permissions } => {
             context.plan(&common, out.as_deref(), check_permissions).await
         }
-        Command::Destroy { common, plan, yes } => context.destroy(&common, plan.as_deref(), yes).await,
+        Command::Destroy { what: Some(DestroyWhat::Cluster(installer)), .. } => {
+            context.destroy_cluster(*installer).await
+        }
+        Command::Delete(DeleteWhat::Cluster(kops)) => context.delete_cluster(*kops).await,
+        Command::Cleanup(flags) => context.cleanup(flags).await,
+        Command::Destroy { common, plan, yes, what: None } => context.destroy(&common, plan.as_deref(), yes).await,
         Command::Verify { common } if is_kube(&common.access) => {
             context.verify_kube(&common, Request::new(&common, None)?).await
         }
@@ -48,6 +56,9 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<u8, Failure> {
         }
         Command::Demo => context.demo().await,
         Command::Policy { provider, read_only } => terminal.print_json(&provider.policy(read_only)).map(|()| 0),
+        Command::Kinds { provider } => about::kinds(provider, terminal),
+        Command::Completions { shell } => about::completions(shell),
+        Command::Man => about::man(),
     }
 }
 

@@ -13,17 +13,16 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use crate::args::Cli;
 use crate::failure::Failure;
 use crate::terminal::Terminal;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let (cli, notes) = args::parse(&Vec::from_iter(std::env::args_os())).unwrap_or_else(|error| error.exit());
     let terminal = Terminal::new(&cli.display);
+    notes.into_iter().for_each(|note| terminal.log(format!("note: {note}")));
     if cli.display.verbose > 1 {
         // Only decom's own lines: the SDK's debug output holds request headers.
         let ours = Targets::new().with_target("decom", LevelFilter::DEBUG);

@@ -96,7 +96,7 @@ impl Request {
     }
 }
 
-fn agree(flag: &str, given: Option<&str>, in_file: Option<&str>) -> Result<(), Failure> {
+pub fn agree(flag: &str, given: Option<&str>, in_file: Option<&str>) -> Result<(), Failure> {
     match given.zip(in_file) {
         Some((given, in_file)) if given != in_file => {
             Err(Failure::usage(format!("{flag} is {given}, but the file says {in_file}")))

@@ -125,13 +125,15 @@ const KEEP_TAG: &str = "decom/keep";
 impl Policy {
     /// Why the resource must stay, if it must.
     pub fn keeps(&self, resource: &Resource) -> Option<String> {
+        let claimed = |claim: &Claim| if let Claim::Keep(why) = claim { Some(why.clone()) } else { None };
+        self.user_keeps(resource).or_else(|| resource.claims.iter().find_map(claimed))
+    }
+
+    pub(crate) fn user_keeps(&self, resource: &Resource) -> Option<String> {
         if resource.tags.keys().any(|key| key.eq_ignore_ascii_case(KEEP_TAG)) {
             return Some(format!("tag {KEEP_TAG}"));
         }
-        if let Some(keep) = self.keep.iter().find(|keep| keep.matches(resource)) {
-            return Some(format!("--keep {keep}"));
-        }
-        resource.claims.iter().find_map(|claim| if let Claim::Keep(why) = claim { Some(why.clone()) } else { None })
+        self.keep.iter().find(|keep| keep.matches(resource)).map(|keep| format!("--keep {keep}"))
     }
 
     /// A name is not unique, so it adopts only what already looks like ours.

@@ -287,6 +287,7 @@ impl Survey {
             );
         }
         report.ever_seen = self.found || self.found_earlier;
+        report.notes.extend(self.near_names(outcome, report.ever_seen));
         report.seconds = self.began.elapsed().as_millis() as f64 / 1000.0;
         if self.has_work() {
             let absent = |id: &&String| !self.inventory.resources.values().any(|it| it.has_id(id) || it.has_name(id));

@@ -13,7 +13,7 @@ use decom_core::{Action, Fault, FaultClass, Presence, Resource, Write};
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
-use crate::catalog::RBAC;
+use crate::catalog::{FLEET, RBAC};
 use crate::cloud::Sight;
 use crate::finalizers::{Proof, guard};
 use crate::judge::Status;
@@ -64,6 +64,9 @@ impl Management {
     }
 
     async fn end(&self, look: &Look, item: usize) -> Result<(), Fault> {
+        if let Some(pauses) = &self.pauses {
+            pauses.wait(look.object(item).kind.is(FLEET, "ClusterRegistration")).await;
+        }
         let _turn = self.turns.acquire().await;
         let phase = match self.remove(look, item).await {
             Err(fault) if fault.class == FaultClass::Gone => Phase::Gone,

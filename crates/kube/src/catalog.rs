@@ -16,6 +16,30 @@ pub(crate) const RANCHER: &str = "management.cattle.io";
 pub(crate) const PROVISIONING: &str = "provisioning.cattle.io";
 pub(crate) const CAPI: &str = "cluster.x-k8s.io";
 
+pub(crate) const EVERY: &str = "*";
+
+/// What every look lists, and in which turn, beside the groups of Cluster API's providers. The first that fits counts.
+pub(crate) const LISTED: &[(&str, &str, u8)] = &[
+    (FLEET, "Cluster", 2),
+    (RANCHER, "Cluster", 2),
+    (PROVISIONING, "Cluster", 2),
+    (CAPI, "Cluster", 2),
+    (FLEET, "ClusterRegistration", 1),
+    (FLEET, "Bundle", 0),
+    (FLEET, "BundleDeployment", 0),
+    (FLEET, "ClusterRegistrationToken", 0),
+    (RANCHER, EVERY, 0),
+    (CAPI, EVERY, 0),
+    (RBAC, "ClusterRole", 0),
+    (RBAC, "ClusterRoleBinding", 0),
+    (RBAC, "Role", 0),
+    (RBAC, "RoleBinding", 0),
+    ("", "Namespace", 0),
+    ("", "Secret", 0),
+    ("", "ServiceAccount", 0),
+    ("", "ConfigMap", 0),
+];
+
 /// One kind in one version.
 #[derive(Debug)]
 pub(crate) struct Kind {
@@ -32,8 +56,7 @@ pub(crate) struct Kind {
 
 impl Kind {
     pub fn new(group: &str, version: &str, name: &str, plural: &str, namespaced: bool) -> Self {
-        let short = name.to_lowercase();
-        let label = if group.is_empty() || group == RBAC { short } else { format!("{short}.{group}") };
+        let label = label(group, name);
         let whole = match group {
             "" => name == "Namespace",
             RBAC => name == "ClusterRoleBinding",
@@ -66,14 +89,14 @@ impl Kind {
     /// When it is listed, if every look needs it. Dependents come first, so that whatever they name was made in time
     /// to be seen.
     pub fn turn(&self) -> Option<u8> {
-        match (self.group.as_str(), self.name.as_str()) {
-            (FLEET | RANCHER | PROVISIONING | CAPI, "Cluster") => Some(2),
-            (FLEET, "ClusterRegistration") => Some(1),
-            (FLEET, "Bundle" | "BundleDeployment" | "ClusterRegistrationToken") | (RANCHER | RBAC, _) => Some(0),
-            ("", "Namespace" | "Secret" | "ServiceAccount" | "ConfigMap") => Some(0),
-            (group, _) => is_capi(group).then_some(0),
-        }
+        let row = LISTED.iter().find(|&&(group, name, _)| group == self.group && (name == self.name || name == EVERY));
+        row.map(|&(.., turn)| turn).or(is_capi(&self.group).then_some(0))
     }
+}
+
+pub(crate) fn label(group: &str, name: &str) -> String {
+    let short = name.to_lowercase();
+    if group.is_empty() || group == RBAC { short } else { format!("{short}.{group}") }
 }
 
 /// The groups of Cluster API and its providers, less those that describe the installation itself.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use decom_core::{Policy, UsageError};
 
-use crate::Family;
+use crate::{Family, Pace};
 
 /// The default looks at every cluster, through the usual kubeconfig, and releases no finalizer.
 #[derive(Clone, Debug, Default)]
@@ -15,12 +15,15 @@ pub struct Options {
     pub context: Option<String>,
     /// One cluster, as `NAME` or `FAMILY:NAME`. Without it, all that are gone or stuck.
     pub cluster: Option<String>,
+    /// Only the clusters of this family.
+    pub family: Option<Family>,
     pub namespace: Option<String>,
     /// How long an object whose cluster is absent, or a deletion, is left alone.
     pub min_age: Duration,
     pub release_finalizers: bool,
     /// The most calls a second.
     pub qps: Option<f64>,
+    pub pace: Option<Pace>,
     pub policy: Policy,
     /// The cloud account, for clusters whose objects name none. No other is accepted.
     pub account: Option<String>,

@@ -15,6 +15,7 @@ use tokio::time::Instant;
 use crate::client::Client;
 use crate::judge::{Case, ClusterId, Scene};
 use crate::look::{Bounds, Look};
+use crate::pace::Pauses;
 use crate::site::Site;
 use crate::throttle::MOST_WIDTH;
 use crate::{Cloud, Family, Options, config, facts, webhooks};
@@ -52,6 +53,7 @@ pub struct Management {
     pub(crate) outdated: AtomicBool,
     /// Few objects are worked on at once, so that none waits long between its checks and its deletion.
     pub(crate) turns: Semaphore,
+    pub(crate) pauses: Option<Pauses>,
     tally: Mutex<Tally>,
 }
 
@@ -85,6 +87,7 @@ impl Management {
         };
         Ok(Self {
             dead_webhooks: webhooks::dead(&session.client, &look).await,
+            pauses: session.options.pace.map(Pauses::new),
             session,
             bounds,
             first: named.then(|| look.clone()),

@@ -1,5 +1,6 @@
 //! Puts the listings together, and adds the facts that take more than one of them to see. No I/O.
 
+mod borrowed;
 mod dns;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -26,6 +27,7 @@ pub(crate) fn join<'a>(api: &Api, listings: impl Iterator<Item = &'a Found> + Cl
     }
     drop_dead_defaults(&mut resources, &inventory.gaps);
     find_strangers(&mut resources);
+    borrowed::spare(&api.settings.borrowed, &mut resources);
     connect_networks(&mut resources);
     find_caller(api, &mut resources);
     dns::read_records(api, &mut resources);

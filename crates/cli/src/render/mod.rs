@@ -139,6 +139,7 @@ fn verdict(view: View, report: &Report) -> String {
         Outcome::TimedOut => format!("Past the deadline: {done}{left}."),
         Outcome::Found if held.is_empty() => format!("Not clean: {left}. Nothing is known to block destroy."),
         Outcome::Found => format!("Not clean: {left}, of which {} cannot go.", held.len()),
+        _ if kinds.is_empty() => format!("Blocked: {done}the notes say what is left."),
         _ => format!("Blocked: {done}{left}."),
     }
 }

@@ -118,7 +118,8 @@ impl Findings {
     /// Claims by marks, references and owners. [`Findings::complete`] adds what takes a second listing.
     pub fn claim(scene: Scene<'_>) -> Self {
         let mut findings = Self::default();
-        for family in Family::ALL.into_iter().filter(|family| !scene.world.blind.contains(family)) {
+        let wanted = Family::ALL.into_iter().filter(|&family| scene.options.family.is_none_or(|only| only == family));
+        for family in wanted.filter(|family| !scene.world.blind.contains(family)) {
             if scene.world.kind(family.group(), "Cluster").is_none() {
                 findings.note_unserved(scene, family);
                 continue;

@@ -1,5 +1,6 @@
 //! The commands on a management cluster.
 
+mod cleanup;
 mod one;
 mod sweep;
 mod teardown;
@@ -46,7 +47,7 @@ fn options(kube: &KubeArgs, access: &AccessArgs) -> Options {
 /// The words of `command` on the same management cluster, without the decisions.
 fn rerun(command: &str, options: &Options, access: &AccessArgs) -> Vec<String> {
     let flags = [
-        ("--provider", Some("kubernetes".into())),
+        ("--provider", options.family.is_none().then(|| "kubernetes".into())),
         ("--cluster", options.cluster.clone()),
         ("--namespace", options.namespace.clone()),
         ("--kubeconfig", options.kubeconfig.as_ref().map(|path| path.display().to_string())),

@@ -133,6 +133,7 @@ impl Context<'_> {
         let (ledger, began) = (self.open_ledger(management.identity(), &request.target), Instant::now());
         let survey = survey_kube(&management, common, &options, &ledger).await?;
         let mut notes = management.notes();
+        notes.extend(management.near_names().filter(|_| !survey.verify_report(&management).ever_seen));
         let cloud = match self.look_at_cloud(&management, common, &options, &deadline).await {
             // Each finalizer's blocker says so too, and a halted cluster is not the cloud's to decide on.
             Err(failure) if failure.exit != 130 && (view == View::Why || management.is_halted()) => {

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use decom_core::{Blocker, Gap, Identity, Observe, Outcome, Report, Survey, Target, Timing};
-use decom_kube::{ClusterSummary, Management};
+use decom_kube::{ClusterSummary, Management, Options};
 use serde::Serialize;
 use tokio::time::Instant;
 
 use super::{Context, Deadline, options, rerun};
-use crate::args::Scan;
+use crate::args::{AccessArgs, Scan};
 use crate::failure::Failure;
 use crate::render;
 
@@ -28,18 +28,39 @@ struct Json<'a> {
     seconds: f64,
 }
 
+/// What `sweep` and `cleanup` have in common.
+pub(super) struct Sweep {
+    /// The command that fixes are built on.
+    pub command: &'static str,
+    pub options: Options,
+    pub timeout: Duration,
+    pub settle: Duration,
+}
+
 impl Context<'_> {
     /// Without `yes`, which says whether to skip the question, it only looks.
     pub(in crate::commands) async fn scan_kube(&mut self, scan: &Scan, yes: Option<bool>) -> Result<u8, Failure> {
         let access = &scan.places.single();
-        let (mut deadline, mut options) = (Deadline::new(scan.timeout), options(&scan.kube, access));
+        let mut options = options(&scan.kube, access);
         (options.min_age, options.policy.keep) = (scan.min_age.unwrap_or(MIN_AGE), scan.keep.clone());
+        let sweep = Sweep { command: "sweep", options, timeout: scan.timeout, settle: scan.settle.unwrap_or_default() };
+        self.sweep_kube(sweep, access, yes).await
+    }
+
+    pub(super) async fn sweep_kube(
+        &mut self,
+        sweep: Sweep,
+        access: &AccessArgs,
+        yes: Option<bool>,
+    ) -> Result<u8, Failure> {
+        let Sweep { command, options, timeout, settle } = sweep;
+        let mut deadline = Deadline::new(timeout);
         let management = self.connect_kube(options.clone(), access, deadline.left()).await?;
         let target = Target::new("_orphans")?;
         let (mut ledger, began) = (self.open_ledger(management.identity(), &target), Instant::now());
         let mut survey = Survey::take(&management, target, options.policy.clone(), &ledger).await?;
-        survey.set_rerun_command(rerun("sweep", &options, access));
-        survey.check_keeps(&scan.keep)?;
+        survey.set_rerun_command(rerun(command, &options, access));
+        survey.check_keeps(&options.policy.keep)?;
         let Some(yes) = yes else {
             return self.conclude_scan(&management, survey.why_report(&management, None).await?, &deadline);
         };
@@ -52,7 +73,7 @@ impl Context<'_> {
             self.confirm(&Target::new("these")?).await?;
             deadline.excuse(asked);
         }
-        let timing = Timing::new(deadline.left_at(began), scan.settle.unwrap_or_default());
+        let timing = Timing::new(deadline.left_at(began), settle);
         let report = self.clear(&management, survey, timing, &mut ledger).await;
         self.conclude_scan(&management, report, &deadline)
     }

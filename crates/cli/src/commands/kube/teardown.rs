@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use decom_core::{DataChoice, Error, Ledger, Outcome, Policy, Report, Survey, Timing, Verdict};
+use decom_core::{DataChoice, Error, Ledger, Outcome, Policy, Report, Survey, Timing};
 use decom_kube::{CloudSide, Management};
 use tokio::time::{Instant, sleep};
 
@@ -237,15 +237,8 @@ fn refusal(sides: &Sides) -> Option<String> {
         return Some("nothing was changed on either side: the cluster is paused, kept or held".into());
     }
     let cloud = sides.cloud.as_ref().filter(|_| sides.management.is_live())?;
-    let report = cloud.survey.plan_report(&*cloud.side.provider);
-    let on_purpose = |evidence: &str| evidence.starts_with("--keep") || evidence.contains("decom/keep");
     // CAPA never deletes workload data or backups.
     let at_risk = |kind: &str| !["volume", "snapshot", "image", "file-system"].contains(&kind);
-    let kept = report.resources.iter().find(|entry| {
-        entry.verdict == Verdict::Kept && on_purpose(&entry.evidence) && at_risk(&entry.resource.key.kind)
-    })?;
-    Some(format!(
-        "nothing was changed: {} is kept ({}), and the controllers would delete it",
-        kept.resource, kept.evidence
-    ))
+    let (kept, why) = cloud.survey.kept_by_user().into_iter().find(|(kept, _)| at_risk(&kept.key.kind))?;
+    Some(format!("nothing was changed: {kept} is kept ({why}), and the controllers would delete it"))
 }

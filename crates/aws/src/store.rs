@@ -1,0 +1,149 @@
+//! The files in one S3 bucket, in whichever region and account it is. kops keeps its state in one.
+
+use std::error::Error as StdError;
+use std::time::Duration;
+
+use aws_config::Region;
+use aws_credential_types::Credentials;
+use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
+use aws_sdk_s3::operation::list_objects_v2::builders::ListObjectsV2FluentBuilder;
+use decom_core::{Access, Error, Fault, FaultClass, Pacer, Rate, UsageError};
+use futures::{StreamExt, TryStreamExt, stream};
+use tokio::time::timeout;
+
+use crate::api::{Channel, Text};
+use crate::credentials::{Keyring, Source};
+use crate::faults::{causes, fault};
+use crate::regions::REGIONS;
+use crate::session::load_config;
+
+const LIST: &str = "s3:ListBucket";
+const GET: &str = "s3:GetObject";
+const DELETE: &str = "s3:DeleteObject";
+const ANY_REGION: &str = "us-east-1";
+const PATIENCE: Duration = Duration::from_secs(20);
+const AT_ONCE: usize = 16;
+
+/// Lists, reads and removes files. As in kops, `S3_ENDPOINT` with `S3_ACCESS_KEY_ID`, `S3_SECRET_ACCESS_KEY` and
+/// `S3_REGION` leads to a store that is not AWS's.
+pub struct Bucket {
+    name: String,
+    client: aws_sdk_s3::Client,
+    /// None for a store that is not AWS's, which never sees AWS's keys.
+    channel: Option<Channel>,
+    pacer: Pacer,
+}
+
+impl Bucket {
+    /// Finds the bucket's region, with one call. The region of `access` only says where to ask.
+    pub async fn open(name: &str, access: &Access) -> Result<Self, Error> {
+        access.region.as_deref().map(|region| access.check_region(region, REGIONS)).transpose()?;
+        let config = load_config(access).await;
+        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let (s3, name, pacer) = (aws_sdk_s3::config::Builder::from(&config), name.to_string(), Pacer::default());
+        if let Some(url) = variable("S3_ENDPOINT") {
+            if !url.starts_with("https://") && !url.starts_with("http://") {
+                return Err(UsageError::new("S3_ENDPOINT must start with https:// or http://").into());
+            }
+            let Some((id, secret)) = variable("S3_ACCESS_KEY_ID").zip(variable("S3_SECRET_ACCESS_KEY")) else {
+                return Err(UsageError::new("S3_ENDPOINT needs S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY").into());
+            };
+            let s3 = s3
+                .endpoint_url(url)
+                .force_path_style(true)
+                .region(Region::new(variable("S3_REGION").unwrap_or(ANY_REGION.into())))
+                .credentials_provider(Credentials::new(id, secret, None, None, "S3_ACCESS_KEY_ID"));
+            return Ok(Self { name, client: aws_sdk_s3::Client::from_conf(s3.build()), channel: None, pacer });
+        }
+        let region = config.region().cloned().unwrap_or(Region::new(ANY_REGION));
+        let sts = aws_sdk_sts::config::Builder::from(&config).region(region.clone()).build();
+        let source = Source { profile: access.profile.clone(), roles: Vec::from_iter(access.role_arn.clone()), sts };
+        let keyring = Keyring::new(source, None);
+        let s3 = s3
+            .credentials_provider(keyring.clone())
+            .force_path_style(config.endpoint_url().is_some() || variable("AWS_ENDPOINT_URL_S3").is_some());
+        let client = |region: Region| aws_sdk_s3::Client::from_conf(s3.clone().region(region).build());
+        let channel = Some(Channel::new(keyring, region.as_ref()));
+        let mut bucket = Self { name, client: client(region), channel, pacer };
+        if let Some(region) = bucket.locate().await? {
+            bucket.client = client(Region::new(region));
+        }
+        Ok(bucket)
+    }
+
+    /// S3 names the region in a redirect and in a denial too. Any other refusal is better put by the next call.
+    async fn locate(&self) -> Result<Option<String>, Fault> {
+        let ask = || async {
+            match Box::pin(self.client.head_bucket().bucket(&self.name).send()).await {
+                Ok(reply) => Ok(reply.bucket_region),
+                Err(error) => match error.raw_response().filter(|reply| !reply.status().is_server_error()) {
+                    Some(reply) => Ok(reply.headers().get("x-amz-bucket-region").map(String::from)),
+                    None => Err(error),
+                },
+            }
+        };
+        self.call(LIST, None, ask).await
+    }
+
+    async fn call<T, E, F>(&self, action: &str, patience: Option<Duration>, send: impl Fn() -> F) -> Result<T, Fault>
+    where
+        F: Future<Output = Result<T, SdkError<E>>>,
+        E: ProvideErrorMetadata + StdError + 'static,
+    {
+        let patience = patience.unwrap_or(PATIENCE);
+        if let Some(channel) = &self.channel {
+            return channel.call(action, Some(patience), send).await;
+        }
+        let attempt = || async { send().await.map_err(|error| fault(action, &error)) };
+        self.pacer.call_within(patience, "s3", Rate::new(100, 100.0), attempt).await
+    }
+
+    fn listing(&self, prefix: &str) -> ListObjectsV2FluentBuilder {
+        self.client.list_objects_v2().bucket(&self.name).prefix(prefix)
+    }
+
+    /// The keys that begin with `prefix`.
+    pub async fn keys(&self, prefix: &str) -> Result<Vec<String>, Fault> {
+        let all = pages!(self, LIST, self.listing(prefix), contents, set_continuation_token, next_continuation_token)?;
+        Ok(all.iter().map(|object| object.key().text()).collect())
+    }
+
+    /// The folders directly below `prefix`, each with the prefix and a final slash.
+    pub async fn folders(&self, prefix: &str) -> Result<Vec<String>, Fault> {
+        let request = self.listing(prefix).delimiter("/");
+        let all = pages!(self, LIST, request, common_prefixes, set_continuation_token, next_continuation_token)?;
+        Ok(all.iter().map(|folder| folder.prefix().text()).collect())
+    }
+
+    /// Whether S3 says that the bucket is not this account's. The caller must be allowed to list `prefix`.
+    pub async fn is_outside(&self, account: &str, prefix: &str) -> Result<bool, Fault> {
+        if self.channel.is_none() {
+            return Ok(false);
+        }
+        match call!(self, LIST, self.listing(prefix).max_keys(1).expected_bucket_owner(account)) {
+            Err(fault) if fault.class == FaultClass::Denied => Ok(true),
+            reply => reply.map(|_| false),
+        }
+    }
+
+    /// Refuses a file of more than `limit` bytes.
+    pub async fn read(&self, key: &str, limit: u64) -> Result<Vec<u8>, Fault> {
+        let failed = |why: String| Fault::new(FaultClass::Other, GET, why);
+        let mut body = call!(self, GET, self.client.get_object().bucket(&self.name).key(key))?.body;
+        let mut bytes = Vec::new();
+        while let Some(chunk) = timeout(PATIENCE, body.next()).await.map_err(|_| failed("the answer stalled".into()))? {
+            bytes.extend(chunk.map_err(|error| failed(causes(&error)))?);
+            if bytes.len() as u64 > limit {
+                return Err(failed(format!("the file is too large: the limit is {} MiB", limit >> 20)));
+            }
+        }
+        Ok(bytes)
+    }
+
+    /// Deletes files, but none of their earlier versions. Returns whether the bucket keeps those.
+    pub async fn remove(&self, keys: &[String]) -> Result<bool, Fault> {
+        let remove = |key| async move { call!(self, DELETE, self.client.delete_object().bucket(&self.name).key(key)) };
+        let replies: Vec<_> = stream::iter(keys).map(remove).buffer_unordered(AT_ONCE).try_collect().await?;
+        Ok(replies.iter().any(|reply| reply.delete_marker == Some(true)))
+    }
+}

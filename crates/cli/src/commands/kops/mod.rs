@@ -1,0 +1,227 @@
+//! `delete cluster`, as `kops` spells it: a destroy that takes its bounds from the stored spec, and then removes that.
+
+mod choice;
+mod spec;
+mod state;
+mod store;
+mod yaml;
+
+use std::time::Duration;
+
+use decom_core::{Access, Identity, Key, Outcome, Report, Timing, near_names};
+
+use self::state::{State, Stays};
+use self::store::Location;
+use super::{Context, Seen};
+use crate::args::{Common, Data, Kops};
+use crate::failure::Failure;
+use crate::render::{self, View};
+use crate::request::{Request, agree};
+
+const ONCE_CLEAN: &str = " once the cloud is proved clean";
+const PREVIEW: &str = "this is a preview, and nothing was changed; pass --yes to delete";
+
+impl Context<'_> {
+    pub(super) async fn delete_cluster(&mut self, mut kops: Kops) -> Result<u8, Failure> {
+        let name = choice::name(&kops)?;
+        if let Some(wait) = kops.wait {
+            kops.common.timeout = if wait.is_zero() { Duration::MAX } else { wait };
+        }
+        let state = self.read_state(&kops, &name).await?;
+        let Kops { mut common, yes, unregister, .. } = kops;
+        let mut state = match state {
+            Some(state) if unregister => return self.unregister(state, &name, yes).await,
+            state => state,
+        };
+        let request = request(&mut common, &name, state.as_ref())?;
+        if let Some(state) = state.take_if(|state| state.spec.is_none()) {
+            return self.confirm_gone(&common, request, state, yes).await;
+        }
+        let Seen { request, provider, mut ledger, mut survey, time_left } = self.look(&common, request).await?;
+        survey.check_keeps(&common.decisions.keep)?;
+        // A plain `destroy` would not know what is borrowed.
+        survey.set_rerun_command(rerun(&request, &common, state.as_ref(), provider.identity()));
+        let mut plan = survey.plan_report(&*provider);
+        plan.notes.extend(state.iter().flat_map(|state| state.preview(ONCE_CLEAN)));
+        if !yes {
+            plan.notes.push(PREVIEW.into());
+            return self.conclude(View::Plan, plan, common.require_found);
+        }
+        if survey.has_work() && !self.terminal.quiet {
+            self.terminal.say(&render::report(View::Preview, &plan, self.terminal.verbose));
+        }
+        let mut report = self.carry_out(&*provider, survey, Timing::new(time_left, common.settle), &mut ledger).await;
+        if let Some(state) = &mut state {
+            self.remove_if_clean(state, &mut report, &common).await;
+        }
+        if report.outcome == Outcome::Clean {
+            report
+                .notes
+                .push(format!("your kubeconfig is as it was; `kubectl config delete-context {name}` tidies it"));
+        }
+        self.conclude(View::Destroy, report, common.require_found)
+    }
+
+    async fn read_state(&mut self, kops: &Kops, name: &str) -> Result<Option<State>, Failure> {
+        if kops.external {
+            return Ok(None);
+        }
+        let flags = &kops.common.access;
+        let Some(store) = choice::location(kops)? else {
+            if flags.region.is_none() || kops.unregister {
+                return Err(Failure::usage(
+                    "no state store is set; pass --state or set KOPS_STATE_STORE, or go by tags alone with --external \
+                     --region R",
+                ));
+            }
+            self.terminal.log("note: no state store is set, so this goes by tags alone, as --external does".into());
+            return Ok(None);
+        };
+        let mut access = Access::default();
+        (access.region, access.any_region) = (flags.region.clone(), flags.any_region);
+        (access.profile, access.role_arn) = (flags.profile.clone(), flags.role_arn.clone());
+        let with_backups = matches!(kops.common.decisions.data, Some(Data::Delete));
+        let state = self.interrupt.unless(kops.common.timeout, State::read(store, name, &access, with_backups)).await?;
+        if state.spec.is_none() {
+            let neighbours = async { Ok::<_, Failure>(state.folder.neighbours().await) };
+            let neighbours = self.interrupt.unless(kops.common.timeout, neighbours).await?;
+            let near = near_names(name, neighbours.iter().map(String::as_str)).map(|near| format!("; {near}"));
+            self.terminal.log(format!("note: {name} is not in {}{}", state.folder.store, near.unwrap_or_default()));
+        }
+        Ok(Some(state))
+    }
+
+    /// Without a spec nothing in the cloud is deleted. A run that has finished before finds nothing, and succeeds.
+    async fn confirm_gone(
+        &mut self,
+        common: &Common,
+        request: Request,
+        mut state: State,
+        yes: bool,
+    ) -> Result<u8, Failure> {
+        let Seen { provider, survey, .. } = self.look(common, request).await?;
+        let (mut report, url) = (survey.verify_report(&*provider), state.folder.url());
+        if survey.has_work() {
+            return Err(Failure::usage(format!(
+                "there is no {url}/config, but {} has resources in {}; nothing was changed. Check --state. \
+                 --external goes by tags alone, and so cannot know what was borrowed",
+                report.cluster, report.identity.region
+            )));
+        }
+        report.notes.push(format!("there is no {url}/config"));
+        if state.has_files() {
+            // The cluster may well be running in another region.
+            let why = "without its spec the cluster's region is unknown; if it is gone, use --unregister";
+            stays(&mut report, Stays::Blocked(why.into()), &url);
+        } else if yes {
+            self.remove_if_clean(&mut state, &mut report, common).await;
+        } else {
+            report.notes.extend(state.preview(" with --yes"));
+        }
+        self.conclude(View::Verify, report, common.require_found)
+    }
+
+    async fn remove_if_clean(&mut self, state: &mut State, report: &mut Report, common: &Common) {
+        let url = state.folder.url();
+        if report.outcome.exit_code() != 0 || (common.require_found && !report.ever_seen) {
+            return report.notes.push(format!("the state in {url} stays until a run proves the cloud clean"));
+        }
+        let account = &report.identity.account;
+        let unsure = !report.ever_seen && common.access.account.is_none() && state.spec.is_some();
+        let removal = async {
+            // One store often serves many accounts, and finding nothing is also what the wrong credentials do.
+            if unsure && state.folder.is_outside(account).await? {
+                return Err(Stays::Blocked(format!(
+                    "nothing was found in account {account}, and the bucket is another account's; if the cluster was in \
+                     this one, run again with --account {account}"
+                )));
+            }
+            state.remove().await
+        };
+        match self.unless_interrupted(removal).await {
+            Ok(notes) => report.notes.extend(notes),
+            Err(why) => stays(report, why, &url),
+        }
+    }
+
+    async fn unless_interrupted<T>(&mut self, work: impl Future<Output = Result<T, Stays>>) -> Result<T, Stays> {
+        tokio::select! {
+            result = Box::pin(work) => result,
+            () = self.interrupt.comes() => Err(Stays::Interrupted),
+        }
+    }
+
+    /// The cloud is not looked at, so there is no report, and the outcome is never "clean".
+    async fn unregister(&mut self, mut state: State, name: &str, yes: bool) -> Result<u8, Failure> {
+        let url = state.folder.url();
+        let (outcome, mut notes) = if yes {
+            let notes = self.unless_interrupted(state.remove()).await.map_err(|why| match why {
+                Stays::Blocked(why) => Failure { exit: 3, message: format!("the state in {url} stays: {why}") },
+                Stays::Failed(why) => Failure::could_not_run(format!("the state in {url} stays: {why}")),
+                Stays::Interrupted => Failure { exit: 130, message: "interrupted; run again to finish".into() },
+            })?;
+            (if state.spec.is_some() { "unregistered" } else { "nothing-found" }, notes)
+        } else {
+            ("planned", [state.preview(""), vec![PREVIEW.into()]].concat())
+        };
+        let region = state.spec.and_then(|spec| spec.region).unwrap_or("REGION".into());
+        notes.push(format!("the cloud was not looked at; `decom verify --cluster {name} --region {region}` does that"));
+        if self.terminal.json {
+            self.terminal.print_json(&serde_json::json!({
+                "format_version": Report::FORMAT_VERSION, "outcome": outcome, "cluster": name, "state": url, "notes": notes,
+            }))?;
+        } else {
+            let notes = notes.iter().map(|note| format!("  {note}"));
+            self.terminal.say(&[format!("Cluster {name}, state alone:")].into_iter().chain(notes).collect::<Vec<_>>());
+        }
+        Ok(0)
+    }
+}
+
+fn request(common: &mut Common, name: &str, state: Option<&State>) -> Result<Request, Failure> {
+    common.target.cluster = Some(name.into());
+    // kops assumes this role for the cloud, but not for the store.
+    common.access.role_arn = common.access.role_arn.take().or_else(|| choice::variable("KOPS_AWS_ROLE_ARN"));
+    let Some((state, spec)) = state.and_then(|state| Some((state, state.spec.as_ref()?))) else {
+        return Request::new(common, None);
+    };
+    agree("--region", common.access.region.as_deref(), spec.region.as_deref())?;
+    agree("--vpc", common.target.vpc.as_deref(), spec.network.as_deref())?;
+    common.access.region = spec.region.clone().or(common.access.region.take());
+    common.target.vpc = spec.network.clone().or(common.target.vpc.take());
+    if common.access.region.is_none() {
+        return Err(Failure::usage(
+            "the stored spec gives no subnet's zone, so say where the cluster is with --region",
+        ));
+    }
+    // A store may serve other clusters, whatever its bucket's tags say.
+    let bucket =
+        if let Location::S3 { bucket, .. } = &state.folder.store { Some(Key::new("bucket", bucket)) } else { None };
+    let mut request = Request::new(common, None)?;
+    let settings = decom_aws::Settings::borrowing(spec.borrowed.iter().cloned().chain(bucket));
+    request.settings = serde_json::to_value(settings).map_err(Failure::could_not_run)?;
+    Ok(request)
+}
+
+/// The words of this command, without the decisions.
+fn rerun(request: &Request, common: &Common, state: Option<&State>, identity: &Identity) -> Vec<String> {
+    let destroy = request.rerun(common, &identity.account, &identity.region);
+    let Some(state) = state else { return destroy };
+    let flags = destroy.into_iter().skip(2).map(|word| if word == "--cluster" { "--name".into() } else { word });
+    let start = ["decom", "delete", "cluster", "--state", &state.folder.store.to_string()].map(String::from);
+    start.into_iter().chain(flags).collect()
+}
+
+fn stays(report: &mut Report, why: Stays, url: &str) {
+    match why {
+        Stays::Blocked(why) => {
+            report.outcome = Outcome::Blocked;
+            report.notes.push(format!("the state in {url} stays: {why}"));
+        }
+        Stays::Failed(why) => {
+            report.outcome = Outcome::Failed;
+            report.error = Some(format!("the cloud is clean, but the state in {url} stays: {why}"));
+        }
+        Stays::Interrupted => report.outcome = Outcome::Interrupted,
+    }
+}

@@ -1,0 +1,214 @@
+//! One cluster's state: which of its files go, and their removal.
+//!
+//! # Guarantees
+//! - As in kops, one unknown file keeps all of them.
+//! - etcd backups go only if that is asked for.
+//! - `config` goes last, so a run that was cut short can be repeated.
+
+use decom_core::{Access, Error, Fault, FaultClass, UsageError};
+
+use super::spec::{Holds, Spec};
+use super::store::{Folder, Location};
+
+const CONFIG: &str = "config";
+const FILES: [&str; 4] = [CONFIG, "cluster.spec", "cluster-completed.spec", "kops-version.txt"];
+const FOLDERS: [&str; 7] =
+    ["addons/", "clusteraddons/", "igconfig/", "instancegroup/", "manifests/", "pki/", "secrets/"];
+const BACKUPS: &str = "backups/";
+const DISCOVERY: [&str; 2] = [".well-known/openid-configuration", "openid/v1/jwks"];
+
+pub struct State {
+    pub folder: Folder,
+    /// None if the cluster is not registered.
+    pub spec: Option<Spec>,
+    /// The text that `spec` was read from.
+    config: String,
+    with_backups: bool,
+    files: Sorted,
+}
+
+#[derive(Debug, Default)]
+struct Sorted {
+    known: Vec<String>,
+    backups: Vec<String>,
+    unknown: Vec<String>,
+}
+
+/// Why some of the state is still there.
+pub enum Stays {
+    Blocked(String),
+    Failed(String),
+    Interrupted,
+}
+
+impl From<Fault> for Stays {
+    fn from(fault: Fault) -> Self {
+        let why = fault.to_string();
+        if fault.class == FaultClass::Denied { Self::Blocked(why) } else { Self::Failed(why) }
+    }
+}
+
+impl State {
+    pub async fn read(store: Location, name: &str, access: &Access, with_backups: bool) -> Result<Self, Error> {
+        let folder = Folder::open(store.clone(), name, access).await.map_err(|error| within(&store, error))?;
+        let files = folder.files().await.map_err(|fault| within(&store, fault.into()))?;
+        let mut state = Self { folder, spec: None, config: String::new(), with_backups, files: Sorted::default() };
+        if files.iter().any(|file| file == CONFIG) {
+            state.config = state.folder.read(CONFIG).await.map_err(|error| within(&store, error))?;
+            let refuse = |problem| UsageError::new(format!("{}/{CONFIG}: {problem}", state.folder.url()));
+            state.spec = Some(Spec::parse(&state.config, name).map_err(refuse)?);
+        }
+        state.files = state.sort(files);
+        Ok(state)
+    }
+
+    /// The path from the cluster's folder to a location in it: empty, or with a final slash.
+    fn inside(&self, url: &str) -> Option<String> {
+        let (url, bases) = (format!("{url}/"), [Some(self.folder.url()), self.spec.as_ref()?.base.clone()]);
+        bases.iter().flatten().find_map(|base| url.strip_prefix(base)?.strip_prefix('/')).map(String::from)
+    }
+
+    fn sort(&self, files: Vec<String>) -> Sorted {
+        let stores = self.spec.iter().flat_map(|spec| &spec.stores);
+        let stores: Vec<_> = stores.filter_map(|(holds, url)| Some((*holds, self.inside(url)?))).collect();
+        let mut sorted = Sorted::default();
+        for file in files {
+            match classify(&file, &stores) {
+                Class::Known => sorted.known.push(file),
+                Class::Backup => sorted.backups.push(file),
+                Class::Unknown => sorted.unknown.push(file),
+            }
+        }
+        sorted
+    }
+
+    /// Whether there is anything but backups and, on S3, the marker of the folder itself.
+    pub fn has_files(&self) -> bool {
+        self.files.known.iter().chain(&self.files.unknown).any(|file| !file.is_empty())
+    }
+
+    fn due(&self) -> Vec<String> {
+        self.files.known.iter().chain(self.files.backups.iter().filter(|_| self.with_backups)).cloned().collect()
+    }
+
+    fn obstacle(&self) -> Option<String> {
+        let (first, rest) = self.files.unknown.split_first()?;
+        let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+        Some(format!("it has an unknown file, {}/{first}{more}; move that away, then run again", self.folder.url()))
+    }
+
+    /// What would happen to the files. `when` says on what condition.
+    pub fn preview(&self, when: &str) -> Vec<String> {
+        let (url, due) = (self.folder.url(), self.due().len());
+        let first = match self.obstacle() {
+            Some(why) => Some(format!("the state cannot be removed: {why}")),
+            None => (due > 0).then(|| format!("the state in {url} ({}) goes{when}", count(due))),
+        };
+        first.into_iter().chain(self.left_alone()).collect()
+    }
+
+    fn left_alone(&self) -> Vec<String> {
+        let (url, backups) = (self.folder.url(), self.files.backups.len());
+        let mut notes =
+            Vec::from_iter((backups > 0 && !self.with_backups).then(|| {
+                format!("the etcd backups in {url} ({}) stay; with --data delete they go too", count(backups))
+            }));
+        let Some(spec) = &self.spec else { return notes };
+        let stores = spec.stores.iter().map(|(_, store)| store).filter(|store| self.inside(store).is_none());
+        for other in spec.base.iter().filter(|base| **base != url).chain(stores) {
+            let scheme = other.split("://").next().unwrap_or_default();
+            let other = if other.contains(['@', '?']) { &format!("a place on {scheme}") } else { other };
+            notes.push(format!("the spec also keeps files in {other}, outside this state; they stay"));
+        }
+        notes
+    }
+
+    /// Lists afresh, since the cluster wrote here for as long as it ran. Returns notes on what was done.
+    pub async fn remove(&mut self) -> Result<Vec<String>, Stays> {
+        self.files = self.sort(self.folder.files().await?);
+        if let Some(why) = self.obstacle() {
+            return Err(Stays::Blocked(why));
+        }
+        let (last, first): (Vec<String>, Vec<String>) = self.due().into_iter().partition(|file| file == CONFIG);
+        if !last.is_empty()
+            && self.folder.read(CONFIG).await.map_err(|error| Stays::Failed(error.to_string()))? != self.config
+        {
+            return Err(Stays::Blocked("its spec has changed during the run; review it, then run again".into()));
+        }
+        let mut versioned = false;
+        for (files, still_due) in [(&first, &last[..]), (&last, &[])] {
+            versioned |= self.folder.remove(files).await?;
+            self.files = self.sort(self.folder.files().await?);
+            if let Some(file) = self.due().iter().chain(&self.files.unknown).find(|file| !still_due.contains(file)) {
+                return Err(Stays::Blocked(format!(
+                    "{file} was written during the removal; stop the writer, then run again"
+                )));
+            }
+        }
+        let removed = first.len() + last.len();
+        let notes = [
+            (removed > 0).then(|| format!("the state in {} ({}) was removed", self.folder.url(), count(removed))),
+            versioned
+                .then(|| "the bucket is versioned, and keeps their earlier versions, private keys among them".into()),
+        ];
+        Ok(notes.into_iter().flatten().chain(self.left_alone()).collect())
+    }
+}
+
+#[derive(Debug, PartialEq)]
+enum Class {
+    Known,
+    Backup,
+    Unknown,
+}
+
+/// `stores` are the spec's locations within the cluster's folder.
+fn classify(file: &str, stores: &[(Holds, String)]) -> Class {
+    let below = |wanted| stores.iter().filter(move |(holds, _)| *holds == wanted).map(|(_, path)| path.as_str());
+    let is_in = |folder: &str| !folder.is_empty() && file.starts_with(folder);
+    // A server might resolve the dots, and the name of a file that is not Unicode has lost some bytes.
+    if file.split('/').any(|step| step == ".." || step == ".") || file.contains(char::REPLACEMENT_CHARACTER) {
+        Class::Unknown
+    } else if is_in(BACKUPS) || below(Holds::Backups).any(is_in) {
+        Class::Backup
+    } else if file.is_empty()
+        || FILES.contains(&file)
+        || FOLDERS.into_iter().chain(below(Holds::Secrets)).any(is_in)
+        || below(Holds::Discovery).any(|path| file.strip_prefix(path).is_some_and(|rest| DISCOVERY.contains(&rest)))
+    {
+        Class::Known
+    } else {
+        Class::Unknown
+    }
+}
+
+fn count(files: usize) -> String {
+    format!("{files} file{}", if files == 1 { "" } else { "s" })
+}
+
+fn within(store: &Location, error: Error) -> Error {
+    match error {
+        Error::Fault(fault) => {
+            Fault::new(fault.class, format!("the state store {store} cannot be read"), fault.to_string()).into()
+        }
+        other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_are_known_as_kops_knows_them() {
+        let stores = [(Holds::Backups, "manifests/etcd/"), (Holds::Discovery, "oidc/"), (Holds::Secrets, "")];
+        let stores = stores.map(|(holds, path)| (holds, path.to_string()));
+        for (class, files) in [
+            (Class::Known, &["", "config", "pki/private/ca/keyset.yaml", "manifests/a", "oidc/openid/v1/jwks"][..]),
+            (Class::Backup, &["backups/etcd/main/control/etcd-cluster-spec", "manifests/etcd/1/etcd.backup.gz"]),
+            (Class::Unknown, &["config.bak", "pki", "pki/../../b/config", "b/config", "oidc/a", "backups-old/a"]),
+        ] {
+            files.iter().for_each(|file| assert_eq!(classify(file, &stores), class, "{file}"));
+        }
+    }
+}
