@@ -118,6 +118,12 @@ pub enum Trait {
     Caller,
     /// Gets our mark before the evidence for it is deleted.
     Markable,
+    /// Takes its parts along. When something needs it or one of them, the other parts still go.
+    Bundle,
+    /// Goes only after everything that does not have to wait for it.
+    Last,
+    /// A managed control plane. While it is kept or protected, so is the whole cluster.
+    WholeCluster,
     /// Of a kind that the provider cannot delete.
     Unsupported,
     /// A part that does not hold up its owner's deletion once its own has been accepted.

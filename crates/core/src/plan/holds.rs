@@ -144,6 +144,7 @@ impl Spread<'_> {
                 self.hold_needs(at);
                 self.hold_dependents(at);
                 self.hold_network(at);
+                self.hold_whole_cluster(at);
             }
             let Some(owner) = self.owners.pop() else { return };
             if self.stay(owner) {
@@ -173,7 +174,11 @@ impl Spread<'_> {
     fn hold(&mut self, holder: usize, held: usize, relation: Relation) {
         if self.can_stay(held) {
             self.holds.edges[holder].push((held, relation));
-            self.stay(held);
+            if self.graph[held].is(Trait::Bundle) && relation != Relation::BelongsTo {
+                self.owners.push(held);
+            } else {
+                self.stay(held);
+            }
         }
     }
 
@@ -183,11 +188,32 @@ impl Spread<'_> {
                 Link::Uses | Link::InGroup | Link::ReliesOn => self.hold(at, to, Relation::UsedBy),
                 Link::Refers if !self.may_unlink(at, to) => self.hold(at, to, Relation::NamedBy),
                 Link::GoesWith => self.hold(at, to, Relation::Contains),
-                Link::PartOf | Link::MemberOf if self.can_stay(to) && !self.graph.outlives(at, to) => {
+                // Nothing can be spared from an owner that is itself only taken along.
+                Link::DiesWith if self.graph.targets(to, &[Link::GoesWith]).next().is_some() => {
+                    self.hold(at, to, Relation::Contains)
+                }
+                Link::PartOf | Link::MemberOf if self.can_stay(to) && self.would_take(to, at) => {
                     self.holds.edges[at].push((to, Relation::Contains));
                     self.owners.push(to);
                 }
                 _ => {}
+            }
+        }
+    }
+
+    /// A managed cluster tries to delete even a part that outlives it, and gives up quietly if that is in use.
+    fn would_take(&self, owner: usize, part: usize) -> bool {
+        !self.graph.outlives(part, owner) || (self.graph[owner].is(Trait::WholeCluster) && self.judgements[part].keep)
+    }
+
+    /// To keep or protect a managed cluster means all of it: its nodes and balancers too.
+    fn hold_whole_cluster(&mut self, at: usize) {
+        let on_purpose = self.holds.causes[at].as_ref().is_none_or(|cause| cause.reason == Reason::Protected);
+        let stays_whole =
+            matches!(self.judgements[at].verdict, Verdict::Ours | Verdict::Kept) && !self.holds.emptied.contains(&at);
+        if self.graph[at].is(Trait::WholeCluster) && on_purpose && stays_whole {
+            for other in self.graph.indices().filter(|&other| other != at) {
+                self.hold(at, other, Relation::BelongsTo);
             }
         }
     }

@@ -61,6 +61,7 @@ pub(super) fn order(graph: &Graph, judgements: &[Judgement], holds: &Holds, fact
     builder.wait_for_nodes(nodes_told);
     builder.add_foreign_unlinks();
     builder.add_hints();
+    builder.put_last();
     builder.put_creators_first();
     builder.add_untags();
     builder.nodes
@@ -194,7 +195,12 @@ impl Builder<'_> {
     /// Evidence dies last: what is ours only through something else gets our mark before either goes.
     fn add_mark(&mut self, at: usize, nodes_told: usize) {
         let Some(first) = self.first_write(at).filter(|_| self.graph[at].is(Trait::Markable)) else { return };
-        if matches!(self.judgements[at].basis, Basis::Part | Basis::Plumbing) {
+        if self.graph[at].is(Trait::Last) {
+            // It is to be the evidence for all the rest, which any other write may destroy.
+            let mark = self.add(Task::Write(Action::Mark), at, Vec::new());
+            let writes = self.endings.iter().filter_map(|ending| Some(ending.as_ref()?.writes?.0));
+            self.hints.extend(writes.map(|write| (write, mark)));
+        } else if matches!(self.judgements[at].basis, Basis::Part | Basis::Plumbing) {
             let mark = self.add(Task::Write(Action::Mark), at, vec![nodes_told]);
             self.nodes[first].after.push(mark);
             let source = self.judgements[at].via.as_ref().and_then(|via| self.graph.find(via));
@@ -258,6 +264,28 @@ impl Builder<'_> {
                 self.nodes[later].after.push(earlier);
             }
         }
+    }
+
+    /// What already waits for one of the last is left out of their wait, so that no cycle forms.
+    fn put_last(&mut self) {
+        let graph = self.graph;
+        let last: Vec<usize> =
+            graph.indices().filter(|&at| graph[at].is(Trait::Last)).filter_map(|at| self.first_write(at)).collect();
+        if last.is_empty() {
+            return;
+        }
+        let mut followers = vec![Vec::new(); self.nodes.len()];
+        for (at, node) in self.nodes.iter().enumerate() {
+            node.after.iter().for_each(|&earlier| followers[earlier].push(at));
+        }
+        let (mut waits, mut pending) = (vec![false; self.nodes.len()], last.clone());
+        while let Some(at) = pending.pop() {
+            if !std::mem::replace(&mut waits[at], true) {
+                pending.extend(&followers[at]);
+            }
+        }
+        let rest = self.barrier(|builder, at| builder.gone(at).filter(|&gone| !waits[gone]));
+        last.into_iter().for_each(|write| self.nodes[write].after.push(rest));
     }
 
     /// Every write waits until the creators have been told to stop, unless telling them needs that write.
