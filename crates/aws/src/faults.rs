@@ -131,6 +131,16 @@ fn class_of(action: &str, code: &str, message: &str, status: u16) -> FaultClass 
             FaultClass::Gone
         }
         "ValidationError" if action.starts_with("autoscaling:") && says("pending delete") => FaultClass::InUse,
+        "ValidationError" if action.starts_with("cloudformation:") => match action {
+            "cloudformation:ListImports" if says("not imported") || says("does not exist") => FaultClass::Gone,
+            _ if says("stack") && message.trim_end_matches('.').ends_with("does not exist") && !says("role") => {
+                FaultClass::Gone
+            }
+            _ if says("while in status") || says("in use by") => FaultClass::InUse,
+            _ => FaultClass::Other,
+        },
+        "InvalidResourceId" if action.starts_with("ssm:") => FaultClass::Gone,
+        "InvalidRequestException" if action.starts_with("secretsmanager:") && says("for deletion") => FaultClass::Gone,
         "InvalidChangeBatch" if says("not found") => FaultClass::Gone,
         // The record has changed since it was listed, and will be judged again.
         "InvalidChangeBatch" if says("do not match") => FaultClass::InUse,
@@ -149,6 +159,9 @@ fn is_protection(action: &str, message: &str) -> bool {
         "ec2:DeregisterImage",
         "elasticloadbalancing:DeleteLoadBalancer",
         "autoscaling:DeleteAutoScalingGroup",
+        "cloudformation:DeleteStack",
+        "eks:DeleteCluster",
+        "logs:DeleteLogGroup",
     ];
     guarded.contains(&action) && (message.contains("disableapitermination") || message.contains("protect"))
 }
@@ -178,6 +191,25 @@ mod tests {
             ("ec2:DeleteDhcpOptions", "InvalidDhcpOptionsID.NotFound", "", FaultClass::Gone),
             ("ec2:DeleteDhcpOptions", "InvalidDhcpOptionID.NotFound", "", FaultClass::Gone),
             ("sqs:DeleteQueue", "AWS.SimpleQueueService.NonExistentQueue", "", FaultClass::Gone),
+            ("cloudformation:DescribeStacks", "ValidationError", "Stack with id a does not exist", FaultClass::Gone),
+            (
+                "cloudformation:ListImports",
+                "ValidationError",
+                "Export 'a' is not imported by any stack.",
+                FaultClass::Gone,
+            ),
+            (
+                "cloudformation:DeleteStack",
+                "ValidationError",
+                "Role a is invalid or cannot be assumed",
+                FaultClass::Other,
+            ),
+            (
+                "cloudformation:DeleteStack",
+                "ValidationError",
+                "Stack [a] cannot be deleted while TerminationProtection is enabled",
+                FaultClass::Protected,
+            ),
             ("ec2:DeleteSnapshot", "InvalidSnapshot.InUse", "", FaultClass::InUse),
         ] {
             assert_eq!(class_of(action, code, message, 400), class, "{action} {code}");

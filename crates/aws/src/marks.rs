@@ -6,6 +6,7 @@
 pub(crate) mod signs;
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use decom_core::{Claim, Resource, Target, Trait};
 
@@ -14,28 +15,44 @@ use crate::kinds::names;
 
 pub(crate) type Tags = BTreeMap<String, String>;
 
-const KUBERNETES: &str = "kubernetes.io/cluster/";
-const CAPA: &str = "sigs.k8s.io/cluster-api-provider-aws/cluster/";
+pub(crate) const KUBERNETES: &str = "kubernetes.io/cluster/";
+pub(crate) const CAPA: &str = "sigs.k8s.io/cluster-api-provider-aws/cluster/";
 const VPC_OPERATOR: &str = "github.com/giantswarm/aws-vpc-operator/";
 const LEGACY: &str = "KubernetesCluster";
 const AUTO_MODE: &str = "eks:eks-cluster-name";
+const EKSCTL: [&str; 2] = ["alpha.eksctl.io/cluster-name", "eksctl.cluster.k8s.io/v1alpha1/cluster-name"];
 
 /// Keys that end in the cluster's name, and hold `owned` or `shared`.
 const PREFIXES: [&str; 3] = [KUBERNETES, CAPA, VPC_OPERATOR];
 
 /// Keys that hold the name of the cluster that owns the resource.
-const NAME_KEYS: [&str; 11] = [
+const NAME_KEYS: [&str; 12] = [
     LEGACY,
     "elbv2.k8s.aws/cluster",
     AUTO_MODE,
-    "alpha.eksctl.io/cluster-name",
+    EKSCTL[0],
     "eks:cluster-name",
     "aws:eks:cluster-name",
-    "eksctl.cluster.k8s.io/v1alpha1/cluster-name",
+    EKSCTL[1],
     "ingress.k8s.aws/cluster",
     "ebs.csi.aws.com/cluster-name",
     "cluster.k8s.amazonaws.com/name",
     "karpenter.sh/managed-by",
+    "karpenter.k8s.aws/cluster",
+];
+
+/// How the commonest keys begin, for a filter that takes ten prefixes.
+pub(crate) const KEY_STARTS: [&str; 10] = [
+    KUBERNETES,
+    CAPA,
+    LEGACY,
+    "elbv2.k8s.aws/",
+    "eks",
+    "aws:eks:",
+    "alpha.eksctl.io/",
+    "cluster.k8s.amazonaws.com/",
+    "karpenter.",
+    ID_KEYS[0],
 ];
 
 /// Keys that hold the UUID of the OpenShift cluster that owns the resource.
@@ -58,6 +75,31 @@ pub(crate) fn cluster_named_by<'a>(key: &'a str, value: &'a str) -> Option<&'a s
     }
 }
 
+/// Whether some tag marks a cluster as an owner or a user.
+pub(crate) fn names_a_cluster(tags: &Tags) -> bool {
+    tags.iter()
+        .any(|(key, value)| cluster_named_by(key, value).is_some() || (split(key).is_some() && value == "shared"))
+}
+
+pub(crate) fn is_eksctls(tags: &Tags) -> bool {
+    EKSCTL.iter().any(|key| tags.contains_key(*key))
+}
+
+/// CAPA names an EKS cluster `<namespace>_<name>`, after a control plane that its templates name `<name>-control-plane`.
+pub(crate) fn is_default_eks_name(eks: &str, capa: &str) -> bool {
+    let rest = eks.split_once('_').and_then(|(_, name)| name.strip_prefix(&capa.replace('.', "_")));
+    matches!(rest, Some("" | "-control-plane"))
+}
+
+/// The region that an account-wide resource says it serves: by Karpenter's tag, by its stack, or as an EKS issuer.
+fn served_region(resource: &Resource) -> Option<&str> {
+    let tag = |key: &str| resource.tags.get(key).map(String::as_str);
+    let issuer = resource.id().strip_prefix("oidc.eks.").filter(|_| &*resource.key.kind == names::OIDC_PROVIDER);
+    tag("topology.kubernetes.io/region")
+        .or_else(|| tag("aws:cloudformation:stack-id")?.split(':').nth(3))
+        .or_else(|| issuer?.split('.').next())
+}
+
 fn split(key: &str) -> Option<(&'static str, &str)> {
     PREFIXES.iter().find_map(|&prefix| Some((prefix, key.strip_prefix(prefix)?)))
 }
@@ -67,6 +109,13 @@ pub(crate) fn means_data(key: &str) -> bool {
     ["CSIVolume", "kubernetes.io/created-for/", "ebs.csi.aws.com/", "efs.csi.aws.com/", "velero.io/pv"]
         .iter()
         .any(|prefix| key.starts_with(prefix))
+}
+
+/// The names that CAPA marks one EKS cluster's resources with.
+#[derive(Debug)]
+pub(crate) struct TwoNames {
+    pub eks: String,
+    pub capa: String,
 }
 
 /// The marks of one cluster.
@@ -81,6 +130,10 @@ pub(crate) struct Marks {
     /// The name has a random part.
     pub unique: bool,
     region: String,
+    /// The VPC that tells it from its namesakes.
+    pub network: Option<String>,
+    /// One of them is in `names`. The other was learnt from a listing.
+    two_names: OnceLock<TwoNames>,
 }
 
 impl Marks {
@@ -113,16 +166,65 @@ impl Marks {
             identifiers: settings.identifiers.clone(),
             unique: target.unique,
             region: region.into(),
+            network: target.network.clone(),
+            two_names: OnceLock::new(),
         }
     }
 
     pub fn is_ours(&self, name: &str) -> bool {
-        self.names.iter().any(|ours| ours == name)
+        self.all_names().any(|ours| ours == name)
+    }
+
+    /// `names`, and the one that was learnt.
+    pub fn all_names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(String::as_str).chain(self.learnt_name())
+    }
+
+    fn learnt_name(&self) -> Option<&str> {
+        let TwoNames { eks, capa } = self.two_names.get()?;
+        Some(if self.names.contains(eks) { capa } else { eks })
+    }
+
+    pub fn two_names(&self) -> Option<&TwoNames> {
+        self.two_names.get()
+    }
+
+    /// The name for which a second may still be learnt. Whoever gives identifiers has given them all.
+    pub fn name_to_widen(&self) -> Option<&str> {
+        let open = self.identifiers.is_empty() && !self.unique && self.two_names.get().is_none();
+        self.names.first().map(String::as_str).filter(|_| open)
+    }
+
+    /// Returns whether they were new.
+    pub fn learn(&self, names: TwoNames) -> bool {
+        self.two_names.set(names).is_ok()
+    }
+
+    /// Whether the listing is for all clusters at once.
+    pub fn is_nobodys(&self) -> bool {
+        self.names.is_empty() && self.identifiers.is_empty()
+    }
+
+    pub fn may_be_eks_name(&self, eks: &str) -> bool {
+        self.is_ours(eks) || self.name_to_widen().is_some_and(|capa| is_default_eks_name(eks, capa))
+    }
+
+    pub fn capa_keys(&self) -> impl Iterator<Item = String> {
+        self.all_names().map(|name| format!("{CAPA}{name}"))
+    }
+
+    /// Whether the tags mark us as an owner or a user.
+    pub fn concern(&self, tags: &Tags) -> bool {
+        let mut resource = Resource::new("", "");
+        resource.tags = tags.clone();
+        self.read(&mut resource);
+        resource.is_marked() || resource.claims.iter().any(|claim| matches!(claim, Claim::Shared(_)))
     }
 
     /// The tag that decom gives to what would otherwise lose its evidence.
     pub fn own_tag(&self) -> Option<(String, String)> {
-        Some((format!("{KUBERNETES}{}", self.names.first()?), "owned".into()))
+        let name = self.two_names().map(|names| &names.eks).or(self.names.first())?;
+        Some((format!("{KUBERNETES}{name}"), "owned".into()))
     }
 
     /// The tags to ask an index for, each key with the values that mark the cluster.
@@ -136,7 +238,7 @@ impl Marks {
         };
         // The other families mark only kinds that have a listing of their own. An infraID is no EKS cluster's name.
         let name_keys = &NAME_KEYS[..if self.unique { 2 } else { 5 }];
-        for name in &self.names {
+        for name in self.all_names() {
             for prefix in [KUBERNETES, CAPA] {
                 ask(format!("{prefix}{name}"), "owned");
                 ask(format!("{prefix}{name}"), "shared");
@@ -166,6 +268,7 @@ impl Marks {
                 tags.iter().map(|(k, v)| format!("{k}={v}")).collect::<Vec<_>>().join(" and ")
             ))
         }));
+        self.weigh_names(resource, &mut claims);
         // The plan shows the first claim, so the mark that everybody knows comes first.
         claims.sort_by_key(|claim| !matches!(claim, Claim::Owned(text) if text.contains(KUBERNETES)));
         if [names::SNAPSHOT, names::IMAGE].contains(&kind) {
@@ -178,13 +281,45 @@ impl Marks {
             resource.traits.insert(Trait::Data);
         }
         resource.claims.extend(claims);
-        // Karpenter says which region an instance profile serves.
-        if let Some(region) = resource.tags.get("topology.kubernetes.io/region").filter(|_| resource.is_marked())
+        if let Some(region) = served_region(resource).filter(|_| resource.is_marked()).map(String::from)
             && resource.traits.remove(&Trait::AccountWide)
-            && *region != self.region
+            && region != self.region
         {
-            resource.claims = vec![self.namesake_in(region)];
+            resource.claims = vec![self.namesake_in(&region)];
         }
+    }
+
+    /// Adds what a service's own naming says, and drops the tags that mean nothing on EKS's kinds and on stacks.
+    ///
+    /// People put `shared` among a module's default tags, and so on the cluster itself.
+    fn weigh_names(&self, resource: &Resource, claims: &mut Vec<Claim>) {
+        let (kind, cluster) = (&*resource.key.kind, resource.detail("cluster"));
+        let of_eks = [names::EKS_CLUSTER, names::NODE_GROUP, names::FARGATE_PROFILE].contains(&kind);
+        let is_shared = |claim: &Claim| matches!(claim, Claim::Shared(_));
+        if kind == names::STACK && claims.iter().any(is_shared) {
+            claims.retain(|claim| !is_shared(claim) && !matches!(claim, Claim::Owned(_)));
+        } else if of_eks {
+            // What EKS says is part of our cluster can be no other cluster's.
+            let disputes = |claim: &Claim| self.is_ours(cluster) && matches!(claim, Claim::OtherOwned(_));
+            claims.retain(|claim| !is_shared(claim) && !disputes(claim));
+        }
+        let evidence = || match kind {
+            names::EKS_CLUSTER => format!("its name{}", self.as_second_name(cluster)),
+            _ if of_eks => format!("part of {} {cluster}", names::EKS_CLUSTER),
+            _ => format!("the name that AWS gives it for cluster {cluster}"),
+        };
+        claims.extend(match cluster {
+            "" => None,
+            _ if self.is_ours(cluster) => Some(Claim::Owned(evidence())),
+            _ if self.partial_names.iter().any(|partial| partial == cluster) => Some(Claim::Weak(evidence())),
+            _ => Some(Claim::OtherOwned(cluster.into())),
+        });
+    }
+
+    /// What to add to evidence that rests on `name`.
+    fn as_second_name(&self, name: &str) -> String {
+        let given = self.names.first().filter(|_| self.learnt_name() == Some(name));
+        given.map(|given| format!(" (CAPA's other name for {given})")).unwrap_or_default()
     }
 
     /// The claim of a cluster that has our name in another region.
@@ -193,7 +328,7 @@ impl Marks {
     }
 
     fn claim(&self, resource: &Resource, key: &str, value: &str) -> Option<Claim> {
-        let tag = || format!("tag {key}={value}");
+        let tag = || format!("tag {key}={value}{}", self.as_second_name(split(key).map_or(value, |(_, name)| name)));
         let partial = |name: &str| self.partial_names.iter().any(|partial| partial == name);
         if let Some((prefix, name)) = split(key) {
             return match (value, self.is_ours(name)) {
@@ -223,7 +358,15 @@ impl Marks {
             return None;
         }
         let kind = &*resource.key.kind;
+        let by_eksctl = EKSCTL.contains(&key);
+        let made_by_stack = kind == names::STACK
+            || resource
+                .tags
+                .get("aws:cloudformation:stack-name")
+                .is_some_and(|it| it.starts_with(&format!("eksctl-{value}-")));
         let weak = match key {
+            // A stack may hold a whole network, and of these writers only eksctl makes stacks.
+            _ if kind == names::STACK => !by_eksctl,
             LEGACY => names::NETWORK_AND_GATEWAYS.contains(&kind),
             // Users put this tag on their own volumes, to let the cluster attach them.
             AUTO_MODE => [names::VOLUME, names::SNAPSHOT].contains(&kind),
@@ -231,6 +374,7 @@ impl Marks {
         };
         match self.is_ours(value) {
             true if weak => Some(Claim::Weak(tag())),
+            true if by_eksctl && made_by_stack => Some(Claim::OwnedByMaker(tag())),
             true => Some(Claim::Owned(tag())),
             false if partial(value) => Some(Claim::Weak(tag())),
             false if self.is_alias(resource, KUBERNETES, value) => None,
@@ -281,6 +425,22 @@ mod tests {
             ),
         ] {
             assert_eq!(claims(&Settings::default(), kind, &tags), expected, "{tags:?}");
+        }
+    }
+
+    #[test]
+    fn eksctl_and_eks_outrank_a_shared_tag_on_what_they_made() {
+        let (eksctl, shared) = ((EKSCTL[0], "shop"), ("kubernetes.io/cluster/shop", "shared"));
+        let made = ("aws:cloudformation:stack-name", "eksctl-shop-cluster");
+        for (kind, tags, expected) in [
+            ("subnet", vec![eksctl, shared], vec!["Owned", "Shared"]),
+            ("subnet", vec![eksctl, shared, made], vec!["OwnedByMaker", "Shared"]),
+            ("stack", vec![eksctl, shared], vec!["OwnedByMaker"]),
+            ("stack", vec![shared, ("kubernetes.io/cluster/other", "1")], vec![]),
+            ("stack", vec![("KubernetesCluster", "shop")], vec!["Weak"]),
+            ("eks-cluster", vec![shared], vec![]),
+        ] {
+            assert_eq!(claims(&Settings::default(), kind, &tags), expected, "{kind} {tags:?}");
         }
     }
 

@@ -8,8 +8,13 @@ use futures::{StreamExt, stream};
 use crate::api::{Api, Channel, Text};
 use crate::marks::Tags;
 
-pub(crate) const READS: &[&str] =
-    &["ec2:DescribeRegions", "ec2:DescribeTags", "ec2:DescribeInstances", "ec2:DescribeSecurityGroups"];
+pub(crate) const READS: &[&str] = &[
+    "eks:ListClusters",
+    "ec2:DescribeRegions",
+    "ec2:DescribeTags",
+    "ec2:DescribeInstances",
+    "ec2:DescribeSecurityGroups",
+];
 
 /// Marks on these show a cluster. Those on copied snapshots and restored volumes do not, and an instance's outlive it.
 const SIGNS: [&str; 5] = ["vpc", "subnet", "security-group", "launch-template", "instance"];
@@ -37,6 +42,25 @@ pub(crate) async fn look(api: &Api) -> Option<String> {
 }
 
 async fn lives_in(api: &Api, region: &str) -> Result<bool, Fault> {
+    Ok(marks_ec2(api, region).await? || is_on_eks(api, region).await?)
+}
+
+async fn is_on_eks(api: &Api, region: &str) -> Result<bool, Fault> {
+    // No EKS cluster's name has a dot, and every kops cluster's does.
+    if api.marks.all_names().all(|name| name.contains('.')) {
+        return Ok(false);
+    }
+    let eks =
+        aws_sdk_eks::Client::from_conf(api.eks.config().to_builder().region(Region::new(region.to_string())).build());
+    let channel = Channel::new(api.keyring.clone(), region);
+    match pages!(channel, "eks:ListClusters", eks.list_clusters().max_results(100), clusters) {
+        // EKS marks a security group for each cluster, so EC2's answer will do.
+        Err(fault) if fault.class == FaultClass::Denied => Ok(false),
+        listed => Ok(listed?.iter().any(|name| api.marks.is_ours(name))),
+    }
+}
+
+async fn marks_ec2(api: &Api, region: &str) -> Result<bool, Fault> {
     let ec2 =
         aws_sdk_ec2::Client::from_conf(api.ec2.config().to_builder().region(Region::new(region.to_string())).build());
     let channel = Channel::new(api.keyring.clone(), region);

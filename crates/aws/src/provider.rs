@@ -12,7 +12,7 @@ use futures::future::join_all;
 use tokio::sync::OnceCell;
 
 use crate::api::Api;
-use crate::kinds::{self, Found, KINDS, Kind};
+use crate::kinds::{self, Found, KINDS, Kind, ties};
 use crate::{join, namesake, permissions};
 
 /// The most values that an EC2 filter takes.
@@ -47,6 +47,30 @@ impl Aws {
         Ok(())
     }
 
+    async fn list_and_join(&self, scope: &Scope) -> Result<Inventory, Fault> {
+        let wanted =
+            |kind: &dyn Kind| *scope == Scope::Everything || kind.spec().kinds.iter().any(|name| scope.includes(name));
+        let listings = KINDS
+            .iter()
+            .enumerate()
+            .filter(|(_, kind)| wanted(**kind))
+            .map(|(number, kind)| self.list(number, *kind, scope));
+        futures::future::try_join_all(listings).await?;
+        let mut inventory =
+            join::join(&self.api, self.listings.lock().unwrap_or_else(PoisonError::into_inner).values());
+        ties::tie(&self.api, &mut inventory);
+        Ok(inventory)
+    }
+
+    /// What must be listed again, because a listing has shown the cluster's second name or has given leads.
+    fn revealed(&self, scope: &Scope, inventory: &Inventory) -> Option<Scope> {
+        let marks = &self.api.marks;
+        if *scope == Scope::Everything && ties::second_name::find(marks, inventory).is_some_and(|it| marks.learn(it)) {
+            return Some(Scope::Everything);
+        }
+        self.api.memo.leads.unfollowed(inventory)
+    }
+
     /// A node's record or route goes before the node, so here its protection cannot wait to be learnt from a refusal.
     async fn read_protection_of_served_nodes(&self, inventory: &mut Inventory) {
         let resources = || inventory.resources.values();
@@ -75,16 +99,10 @@ impl Observe for Aws {
     }
 
     async fn discover(&self, scope: &Scope) -> Result<Inventory, Fault> {
-        let wanted =
-            |kind: &dyn Kind| *scope == Scope::Everything || kind.spec().kinds.iter().any(|name| scope.includes(name));
-        let listings = KINDS
-            .iter()
-            .enumerate()
-            .filter(|(_, kind)| wanted(**kind))
-            .map(|(number, kind)| self.list(number, *kind, scope));
-        futures::future::try_join_all(listings).await?;
-        let mut inventory =
-            join::join(&self.api, self.listings.lock().unwrap_or_else(PoisonError::into_inner).values());
+        let mut inventory = self.list_and_join(scope).await?;
+        while let Some(more) = self.revealed(scope, &inventory) {
+            inventory = self.list_and_join(&more).await?;
+        }
         self.read_protection_of_served_nodes(&mut inventory).await;
         let by_name = |it: &Resource| {
             it.is_marked() || it.claims.iter().any(|claim| matches!(claim, Claim::Named(_) | Claim::Shared(_)))

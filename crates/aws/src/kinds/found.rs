@@ -15,6 +15,10 @@ use futures::{StreamExt, stream};
 
 use self::within::Within;
 use super::Spec;
+use super::attempts::Attempts;
+use super::leads::Leads;
+use super::stacks::StackMemo;
+use super::ties::IndexedMembers;
 use crate::api::{Api, unless_gone};
 use crate::marks::{Tags, cluster_named_by};
 
@@ -164,6 +168,10 @@ pub(crate) struct Memo {
     indexes: Mutex<Vec<Arc<Index>>>,
     /// If a cluster is to be destroyed, its names. The index is then believed only of what another cluster owns.
     names: Mutex<Vec<String>>,
+    pub leads: Leads,
+    pub attempts: Attempts,
+    pub stacks: StackMemo,
+    pub indexed_members: IndexedMembers,
     foreign: Mutex<HashMap<Key, (Option<String>, Tags)>>,
     /// Route 53 deletes a record only if every field is repeated. Each is kept under its stamp.
     records: Mutex<HashMap<(Key, Option<String>), ResourceRecordSet>>,

@@ -80,6 +80,11 @@ fn add(api: &Api, found: &mut Found, listed: &NetworkInterface) {
     let kind = listed.interface_type().map_or("interface", |kind| kind.as_str());
     let managed = listed.requester_managed() == Some(true)
         || !["interface", "efa", "efa-only", "trunk", "branch", ""].contains(&kind);
+    let is_own = listed.owner_id().is_none_or(|owner| owner == api.identity.account);
+    if let Some(cluster) = description.strip_prefix("Amazon EKS ").filter(|_| instance.is_none() && is_own) {
+        interface.details.insert("eks-cluster", cluster.into());
+        interface.details.extend(detached.then(|| ("detached", "true".into())));
+    }
     if let Some(account) =
         listed.owner_id().filter(|owner| *owner != api.identity.account && owner.parse::<u64>().is_ok())
     {

@@ -1,11 +1,14 @@
 //! The table of kinds. A new kind is one file, one line here, and one scenario with a decoy.
 
 mod addresses;
+mod attempts;
 mod balancers;
 mod buckets;
 mod dns;
 mod ec2;
 mod efs;
+mod eks;
+mod eks_compute;
 mod endpoints;
 mod found;
 mod gateways;
@@ -16,14 +19,21 @@ mod iam_stripping;
 mod instances;
 mod interfaces;
 mod launching;
+mod leads;
+mod log_groups;
 mod messaging;
 pub(crate) mod names;
 mod networks;
 mod others;
+mod parameters;
 mod routing;
 mod scaling;
+mod secrets;
 mod security_groups;
+mod stack_members;
+mod stacks;
 mod storage;
+pub(crate) mod ties;
 
 use async_trait::async_trait;
 use decom_core::{Action, Claim, Fault, FaultClass, Key, Presence, Resource, Trait, Write};
@@ -75,6 +85,11 @@ pub(crate) const KINDS: &[&dyn Kind] = &[
     &messaging::Queues,
     &messaging::Rules,
     &efs::FileSystems,
+    &eks::Clusters,
+    &stacks::Stacks,
+    &log_groups::LogGroups,
+    &secrets::Secrets,
+    &parameters::Parameters,
     &others::Others,
 ];
 

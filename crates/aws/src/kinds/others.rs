@@ -81,7 +81,8 @@ impl Kind for Others {
 }
 
 async fn add_unknown(api: &Api, found: &mut Found, mut listed: BTreeMap<String, Tags>) -> Result<(), Fault> {
-    listed.retain(|arn, _| is_unknown(arn, &api.identity.region));
+    let region = &api.identity.region;
+    listed.retain(|arn, _| !api.memo.leads.note_indexed(arn, region) && is_unknown(arn, region));
     drop_finished_requests(api, &mut listed).await?;
     for (arn, tags) in listed {
         let mut resource = with_arn(OTHER, &arn, &arn, None);

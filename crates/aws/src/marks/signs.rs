@@ -69,14 +69,17 @@ pub(crate) fn signs(resource: &Resource) -> Vec<(String, Sign)> {
     let mut signs: Vec<(String, Sign)> = signs.into_iter().map(|(name, sign)| (name.into(), sign)).collect();
     // CAPA's marks hold the part of an EKS cluster's name after the namespace, where a dot became an underscore.
     if let Some((_, name)) = resource.id().split_once('_').filter(|_| kind == names::EKS_CLUSTER) {
-        signs.push((name.replace('_', "."), Sign::Life));
+        // That is the control plane's name, to which a template adds a word and a ClusterClass five random characters.
+        let random = name.rsplit_once('-').filter(|(_, end)| end.len() == 5).map(|(stem, _)| stem);
+        let stems = [name].into_iter().chain(name.strip_suffix("-control-plane").or(random));
+        signs.extend(stems.map(|name| (name.replace('_', "."), Sign::Life)));
     }
     signs
 }
 
 /// CAPA names an EKS cluster `<namespace>_<name>` or `capa_<hash>`.
 pub(super) fn is_eks_name_of(eks: &str, capa: &str) -> bool {
-    eks != capa && (eks.starts_with("capa_") || eks.ends_with(&format!("_{}", capa.replace('.', "_"))))
+    eks != capa && (eks.starts_with("capa_") || super::is_default_eks_name(eks, capa))
 }
 
 fn has_key(resource: &Resource, starts: &[&str]) -> bool {
@@ -171,6 +174,8 @@ mod tests {
     fn capas_two_names_are_one_cluster() {
         let tags = [(&*format!("{CAPA}a.b"), "owned"), ("kubernetes.io/cluster/team_a_b", "shared")];
         assert!(read(names::SUBNET, "x", &tags).contains(&("team_a_b".into(), Sign::AliasOf("a.b".into()))));
-        assert!(read(names::EKS_CLUSTER, "team_a_b", &[]).contains(&("a.b".into(), Sign::Life)));
+        for eks in ["team_a_b", "team_a_b-control-plane", "team_a_b-x7k2p"] {
+            assert!(read(names::EKS_CLUSTER, eks, &[]).contains(&("a.b".into(), Sign::Life)), "{eks}");
+        }
     }
 }

@@ -1,0 +1,147 @@
+//! CloudWatch log groups: those that AWS names after a cluster, and those that a lead points to.
+
+use std::collections::BTreeSet;
+
+use async_trait::async_trait;
+use aws_sdk_cloudwatchlogs::operation::describe_log_groups::builders::DescribeLogGroupsFluentBuilder;
+use aws_sdk_cloudwatchlogs::types::LogGroup;
+use decom_core::{Action, Fault, Presence, Resource, Trait, Write};
+
+use super::found::with_arn;
+use super::names::LOG_GROUP;
+use super::{Found, Kind, Spec, cannot, shared_keys};
+use crate::api::{Api, Text};
+
+/// How the names begin, and what may follow the cluster's: the control plane's, and Container Insights'.
+const FAMILIES: [(&str, &[&str]); 2] = [
+    ("/aws/eks/", &["cluster"]),
+    ("/aws/containerinsights/", &["application", "dataplane", "host", "performance", "prometheus"]),
+];
+
+pub(super) struct LogGroups;
+
+#[async_trait]
+impl Kind for LogGroups {
+    fn spec(&self) -> &'static Spec {
+        &Spec {
+            kinds: &[LOG_GROUP],
+            reads: &["logs:DescribeLogGroups", "logs:ListTagsForResource"],
+            writes: &[
+                (LOG_GROUP, Action::Unprotect, &["logs:PutLogGroupDeletionProtection"]),
+                (LOG_GROUP, Action::Delete, &["logs:DeleteLogGroup"]),
+                (LOG_GROUP, Action::Untag, &["logs:UntagResource"]),
+            ],
+            show: "logs describe-log-groups --log-group-name-prefix",
+            ..Spec::PLAIN
+        }
+    }
+
+    async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
+        let (mut wanted, mut listed) = (api.memo.leads.of(LOG_GROUP), Vec::new());
+        let name = |group: &LogGroup| group.log_group_name().text();
+        if api.marks.is_nobodys() {
+            for (start, _) in FAMILIES {
+                let groups = describe(api, api.logs.describe_log_groups().log_group_name_prefix(start)).await?;
+                listed.extend(groups.into_iter().filter(|group| cluster_of(&name(group)).is_some()));
+            }
+            for group in &listed {
+                wanted.remove(&name(group));
+            }
+        } else if !api.marks.unique {
+            let fits = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "._-#".contains(c));
+            for cluster in api.marks.all_names().filter(fits) {
+                // One search serves both families, but its answers lack most fields.
+                let groups =
+                    describe(api, api.logs.describe_log_groups().log_group_name_pattern(format!("/{cluster}/")));
+                wanted.extend(groups.await?.iter().map(name).filter(|name| cluster_of(name) == Some(cluster)));
+            }
+        }
+        listed.extend(describe_named(api, wanted).await?);
+        let groups = listed.iter().map(|listed| resource(api, listed));
+        if api.marks.is_nobodys() {
+            // One that the index lacks has no tags, and asking would cost a call for each cluster.
+            for group in groups {
+                let tags = api.memo.indexed_tags(group.detail("arn")).unwrap_or_default();
+                found.add(api, group, tags);
+            }
+            return Ok(());
+        }
+        let read_tags = |group: Resource| async move {
+            let request = api.logs.list_tags_for_resource().resource_arn(group.detail("arn"));
+            Ok(call!(api, "logs:ListTagsForResource", request)?.tags.into_iter().flatten().collect())
+        };
+        found.add_each(api, groups.collect(), read_tags).await
+    }
+
+    async fn delete(&self, api: &Api, group: &Resource) -> Result<Presence, Fault> {
+        call!(api, "logs:DeleteLogGroup", api.logs.delete_log_group().log_group_name(group.id()))
+            .map(|_| Presence::Gone)
+    }
+
+    async fn change(&self, api: &Api, write: &Write) -> Result<(), Fault> {
+        let group = &write.resource;
+        match write.action {
+            Action::Unprotect => {
+                let request = api.logs.put_log_group_deletion_protection().log_group_identifier(group.id());
+                call!(api, "logs:PutLogGroupDeletionProtection", request.deletion_protection_enabled(false)).map(drop)
+            }
+            Action::Untag => {
+                let request = api.logs.untag_resource().resource_arn(group.detail("arn"));
+                call!(api, "logs:UntagResource", request.set_tag_keys(Some(shared_keys(group)))).map(drop)
+            }
+            action => Err(cannot(action, group)),
+        }
+    }
+}
+
+async fn describe(api: &Api, request: DescribeLogGroupsFluentBuilder) -> Result<Vec<LogGroup>, Fault> {
+    pages!(api, "logs:DescribeLogGroups", request, log_groups)
+}
+
+async fn describe_named(api: &Api, names: BTreeSet<String>) -> Result<Vec<LogGroup>, Fault> {
+    let mut listed = Vec::new();
+    for some in Vec::from_iter(names).chunks(50) {
+        let groups = describe(api, api.logs.describe_log_groups().set_log_group_identifiers(Some(some.into()))).await?;
+        listed.extend(groups.into_iter().filter(|group| some.contains(&group.log_group_name().text())));
+    }
+    Ok(listed)
+}
+
+fn resource(api: &Api, listed: &LogGroup) -> Resource {
+    let name = listed.log_group_name().text();
+    let mut group = with_arn(LOG_GROUP, &name, &api.arn("logs", &format!("log-group:{name}")), None);
+    group.aliases.extend(listed.arn.clone());
+    group.created = listed.creation_time().map(|milliseconds| milliseconds / 1000);
+    group.stamp = group.created.map(|seconds| seconds.to_string());
+    group.details.extend(cluster_of(&name).map(|cluster| ("cluster", cluster.into())));
+    // Whatever writes to it makes it again.
+    group.traits.insert(Trait::AfterCreators);
+    group.traits.extend((listed.deletion_protection_enabled() == Some(true)).then_some(Trait::Protected));
+    group
+}
+
+fn cluster_of(name: &str) -> Option<&str> {
+    FAMILIES.iter().find_map(|(start, ends)| {
+        let (cluster, end) = name.strip_prefix(start)?.split_once('/')?;
+        (ends.contains(&end) && !cluster.is_empty()).then_some(cluster)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_names_that_aws_gives_count() {
+        assert_eq!(cluster_of("/aws/eks/shop/cluster"), Some("shop"));
+        assert_eq!(cluster_of("/aws/containerinsights/shop-2/host"), Some("shop-2"));
+        for name in [
+            "/aws/eks/shop/cluster-archive",
+            "/aws/eks/shop/audit/cluster",
+            "/aws/eks/shop",
+            "/my/aws/eks/shop/cluster",
+        ] {
+            assert_eq!(cluster_of(name), None, "{name}");
+        }
+    }
+}

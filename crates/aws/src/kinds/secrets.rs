@@ -1,0 +1,99 @@
+//! Secrets Manager's secrets, where CAPA leaves its machines' bootstrap data. No value is ever asked for.
+
+use async_trait::async_trait;
+use aws_sdk_secretsmanager::types::{Filter, FilterNameStringType};
+use aws_smithy_types::DateTime;
+use decom_core::{Action, Fault, Key, Presence, Resource, Trait, Write};
+use futures::{StreamExt, stream};
+
+use super::found::with_arn;
+use super::names::SECRET;
+use super::{Found, Kind, Spec, cannot, shared_keys};
+use crate::api::{Api, Text};
+use crate::marks::{KEY_STARTS, Tags, names_a_cluster};
+
+/// How CAPA's names begin.
+const BOOTSTRAP_DATA: &str = "aws.cluster.x-k8s.io/";
+
+pub(super) struct Secrets;
+
+/// A listed and a described secret have the same fields.
+macro_rules! secret {
+    ($it:expr) => {
+        (resource($it.name(), $it.arn(), $it.created_date(), $it.owning_service()), tags!($it.tags()))
+    };
+}
+
+#[async_trait]
+impl Kind for Secrets {
+    fn spec(&self) -> &'static Spec {
+        &Spec {
+            kinds: &[SECRET],
+            reads: &["secretsmanager:ListSecrets", "secretsmanager:DescribeSecret"],
+            writes: &[
+                (SECRET, Action::Delete, &["secretsmanager:DeleteSecret"]),
+                (SECRET, Action::Untag, &["secretsmanager:UntagResource"]),
+            ],
+            show: "secretsmanager describe-secret --secret-id",
+            ..Spec::PLAIN
+        }
+    }
+
+    async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
+        let mut wanted = api.memo.leads.of(SECRET);
+        if !api.marks.unique || api.marks.is_nobodys() {
+            let keys = Some(KEY_STARTS.map(String::from).into());
+            let filter = Filter::builder().key(FilterNameStringType::TagKey).set_values(keys).build();
+            let request = api.secrets.list_secrets().filters(filter).max_results(100);
+            for listed in pages!(api, "secretsmanager:ListSecrets", request, secret_list)? {
+                let (secret, tags): (Resource, Tags) = secret!(listed);
+                // The listing trails by up to five minutes, so what concerns us is asked about again.
+                if api.marks.concern(&tags) {
+                    wanted.insert(secret.id().into());
+                } else if listed.deleted_date().is_none() && names_a_cluster(&tags) {
+                    wanted.remove(secret.id());
+                    found.add(api, secret, tags);
+                }
+            }
+        }
+        let describe = |name: String| async move {
+            (call!(api, "secretsmanager:DescribeSecret", api.secrets.describe_secret().secret_id(&name)), name)
+        };
+        for (answer, name) in stream::iter(wanted).map(describe).buffered(16).collect::<Vec<_>>().await {
+            match answer {
+                // One that awaits its deletion cannot be read, and is not billed.
+                Ok(described) if described.deleted_date().is_some() => {}
+                Ok(described) => {
+                    let (secret, tags) = secret!(described);
+                    found.add(api, secret, tags);
+                }
+                Err(fault) => found.unreadable(&Key::new(SECRET, &name), fault)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Bootstrap data goes at once, as CAPA deletes it. Any other secret can be restored for 30 days.
+    async fn delete(&self, api: &Api, secret: &Resource) -> Result<Presence, Fault> {
+        let request = api.secrets.delete_secret().secret_id(secret.detail("arn"));
+        let at_once = secret.id().starts_with(BOOTSTRAP_DATA).then_some(true);
+        call!(api, "secretsmanager:DeleteSecret", request.set_force_delete_without_recovery(at_once))?;
+        api.memo.leads.bury(&secret.key, secret.detail("arn"));
+        Ok(Presence::Gone)
+    }
+
+    async fn change(&self, api: &Api, write: &Write) -> Result<(), Fault> {
+        if write.action != Action::Untag {
+            return Err(cannot(write.action, &write.resource));
+        }
+        let request = api.secrets.untag_resource().secret_id(write.resource.detail("arn"));
+        call!(api, "secretsmanager:UntagResource", request.set_tag_keys(Some(shared_keys(&write.resource)))).map(drop)
+    }
+}
+
+fn resource(name: Option<&str>, arn: Option<&str>, created: Option<&DateTime>, service: Option<&str>) -> Resource {
+    let mut secret = with_arn(SECRET, &name.text(), &arn.or(name).text(), created);
+    // Only the service that manages a secret can delete it.
+    secret.traits.extend(service.filter(|service| !service.is_empty()).map(|_| Trait::Unsupported));
+    secret
+}

@@ -1,0 +1,179 @@
+//! What a stack's members are in decom's terms, and which of them its template retains. No I/O.
+
+use std::collections::HashMap;
+
+use decom_core::Key;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::leads::key_of;
+use super::names::*;
+
+/// CloudFormation's types, without `AWS::`, that have a listing here.
+const LISTED: [(&str, &str); 47] = [
+    ("AutoScaling::AutoScalingGroup", SCALING_GROUP),
+    ("AutoScaling::LaunchConfiguration", LAUNCH_CONFIGURATION),
+    ("CloudFormation::Stack", STACK),
+    ("EC2::CarrierGateway", CARRIER_GATEWAY),
+    ("EC2::DHCPOptions", DHCP_OPTIONS),
+    ("EC2::EIP", ADDRESS),
+    ("EC2::EgressOnlyInternetGateway", EGRESS_GATEWAY),
+    ("EC2::Instance", INSTANCE),
+    ("EC2::InternetGateway", INTERNET_GATEWAY),
+    ("EC2::KeyPair", KEY_PAIR),
+    ("EC2::LaunchTemplate", LAUNCH_TEMPLATE),
+    ("EC2::NatGateway", NAT_GATEWAY),
+    ("EC2::NetworkAcl", ACL),
+    ("EC2::NetworkInterface", INTERFACE),
+    ("EC2::PlacementGroup", PLACEMENT_GROUP),
+    ("EC2::RouteTable", ROUTE_TABLE),
+    ("EC2::SecurityGroup", SECURITY_GROUP),
+    ("EC2::Subnet", SUBNET),
+    ("EC2::TransitGatewayAttachment", ATTACHMENT),
+    ("EC2::TransitGatewayVpcAttachment", ATTACHMENT),
+    ("EC2::VPC", VPC),
+    ("EC2::VPCEndpoint", ENDPOINT),
+    ("EC2::VPCEndpointService", ENDPOINT_SERVICE),
+    ("EC2::VPCPeeringConnection", PEERING),
+    ("EC2::VPNGateway", VPN_GATEWAY),
+    ("EC2::Volume", VOLUME),
+    ("EFS::AccessPoint", ACCESS_POINT),
+    ("EFS::FileSystem", FILE_SYSTEM),
+    ("EFS::MountTarget", MOUNT_TARGET),
+    ("EKS::Cluster", EKS_CLUSTER),
+    ("EKS::FargateProfile", FARGATE_PROFILE),
+    ("EKS::Nodegroup", NODE_GROUP),
+    ("ElasticLoadBalancing::LoadBalancer", CLASSIC_BALANCER),
+    ("ElasticLoadBalancingV2::LoadBalancer", BALANCER),
+    ("ElasticLoadBalancingV2::TargetGroup", TARGET_GROUP),
+    ("Events::Rule", RULE),
+    ("IAM::InstanceProfile", PROFILE),
+    ("IAM::ManagedPolicy", POLICY),
+    ("IAM::OIDCProvider", OIDC_PROVIDER),
+    ("IAM::Role", ROLE),
+    ("IAM::User", USER),
+    ("Logs::LogGroup", LOG_GROUP),
+    ("Route53::HostedZone", ZONE),
+    ("S3::Bucket", BUCKET),
+    ("SQS::Queue", QUEUE),
+    ("SSM::Parameter", PARAMETER),
+    ("SecretsManager::Secret", SECRET),
+];
+
+/// How the other types begin that are known to hold no data.
+#[rustfmt::skip]
+const DATALESS: [&str; 19] = [
+    "AutoScaling::", "CDK::", "CloudFormation::WaitCondition", "CloudWatch::", "EC2::", "EKS::", "ElasticLoadBalancing",
+    "Events::EventBusPolicy", "IAM::", "KMS::Alias", "Lambda::", "Logs::MetricFilter", "Logs::SubscriptionFilter",
+    "Route53::", "S3::BucketPolicy", "SNS::", "SQS::", "SSM::", "SecretsManager::",
+];
+
+/// What deleting the stack does to a member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Fate {
+    Deleted,
+    Retained,
+    /// A condition or a parameter decides, or the template cannot be read.
+    Unclear,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Member {
+    /// As in `AWS::EC2::VPC`.
+    pub type_name: String,
+    /// Its id, name, ARN, URL or address, as the type has it.
+    pub physical_id: String,
+    pub fate: Fate,
+}
+
+impl Member {
+    /// None if its kind has no listing. The id may be an alias.
+    pub fn key(&self) -> Option<Key> {
+        let type_name = self.type_name.strip_prefix("AWS::")?;
+        let &(_, kind) = LISTED.iter().find(|(name, _)| *name == type_name)?;
+        let id = &self.physical_id;
+        Some(match kind {
+            FARGATE_PROFILE => Key::new(kind, &id.replace('|', "/")),
+            QUEUE => Key::new(kind, id.rsplit('/').next().unwrap_or(id)),
+            STACK | SECRET => key_of(id).map_or_else(|| Key::new(kind, id), |(key, _)| key),
+            _ => Key::new(kind, id),
+        })
+    }
+
+    /// What must be asked about for the member to be listed at all.
+    pub(super) fn lead(&self) -> Option<Key> {
+        let key = self.key()?;
+        match &*key.kind {
+            EKS_CLUSTER | NODE_GROUP | FARGATE_PROFILE => Some(Key::new(EKS_CLUSTER, key.id.split('/').next()?)),
+            LOG_GROUP | SECRET | PARAMETER => Some(key),
+            _ => None,
+        }
+    }
+
+    /// For a kind that has no listing.
+    pub fn may_hold_data(&self) -> bool {
+        let known = |name: &str| DATALESS.iter().any(|start| name.starts_with(start));
+        !self.type_name.strip_prefix("AWS::").is_some_and(known)
+    }
+}
+
+/// The fates that a template gives, by logical id.
+pub(super) struct Fates(Option<HashMap<String, Definition>>);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Template {
+    resources: HashMap<String, Definition>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Definition {
+    deletion_policy: Option<Value>,
+}
+
+impl Fates {
+    pub fn read(template: &str) -> Self {
+        if !template.contains("DeletionPolicy") {
+            return Self(Some(HashMap::new()));
+        }
+        let parsed = serde_json::from_str::<Template>(template).ok().or_else(|| serde_saphyr::from_str(template).ok());
+        Self(parsed.map(|template| template.resources))
+    }
+
+    pub fn of(&self, logical_id: &str) -> Fate {
+        let Some(definitions) = &self.0 else { return Fate::Unclear };
+        match definitions.get(logical_id).and_then(|it| it.deletion_policy.as_ref()).map(Value::as_str) {
+            None | Some(Some("Delete" | "Snapshot")) => Fate::Deleted,
+            Some(Some("Retain" | "RetainExceptOnCreate")) => Fate::Retained,
+            Some(_) => Fate::Unclear,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_template_says_what_is_retained_in_either_language() {
+        let yaml = "Resources:\n  A:\n    DeletionPolicy: Retain\n    Properties: {Id: !Ref B, Arn: !GetAtt [B, Arn]}\n  \
+                    B:\n    Type: x\n  C:\n    DeletionPolicy: !If [Prod, Retain, Delete]\n";
+        let json =
+            r#"{"Resources": {"A": {"DeletionPolicy": "Retain"}, "B": {}, "C": {"DeletionPolicy": {"Ref": "P"}}}}"#;
+        for template in [yaml, json] {
+            let fates = Fates::read(template);
+            assert_eq!(["A", "B", "C"].map(|id| fates.of(id)), [Fate::Retained, Fate::Deleted, Fate::Unclear]);
+        }
+        assert_eq!(Fates::read("DeletionPolicy: [").of("A"), Fate::Unclear);
+    }
+
+    #[test]
+    fn an_unknown_type_may_hold_data() {
+        let member =
+            |type_name: &str| Member { type_name: type_name.into(), physical_id: "a|b".into(), fate: Fate::Deleted };
+        assert_eq!(member("AWS::EKS::FargateProfile").key(), Some(Key::new(FARGATE_PROFILE, "a/b")));
+        assert!(!member("AWS::EC2::SecurityGroupIngress").may_hold_data());
+        assert!(member("AWS::RDS::DBInstance").may_hold_data() && member("Custom::Anything").may_hold_data());
+    }
+}
