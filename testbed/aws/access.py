@@ -28,7 +28,7 @@ S3_ACTIONS = {
     "CreateMultipartUpload": "PutObject",
     "GetObjectLockConfiguration": "GetBucketObjectLockConfiguration",
 }
-JSON_SERVICES = ("resourcegroupstaggingapi", "events", "efs", "eks")
+JSON_SERVICES = ("resourcegroupstaggingapi", "events", "efs", "eks", "logs", "secretsmanager", "ssm")
 
 
 def iam_action(call: Call) -> str:

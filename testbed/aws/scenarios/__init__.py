@@ -4,6 +4,7 @@ from . import (  # noqa: F401  (they register scenarios)
     blockers,
     data,
     dns,
+    eks,
     guards,
     identity,
     installers,
