@@ -1,6 +1,6 @@
 """The AWS accounts behind the `kube` scenarios that have a cloud side."""
 
-from aws import clusters, extras, parts
+from aws import clusters, eks, extras, parts
 from aws.world import scenario
 
 
@@ -26,6 +26,25 @@ def capa_goes(world):
     clusters.capa(world, "edge21")
     with world.doomed():
         operator_cluster(world)
+
+
+def managed_cluster(world):
+    """CAPA's EKS cluster org-acme/shop, and the bootstrap data of a machine that is gone."""
+    made = eks.capa(world, "org-acme", "shop")
+    eks.fargate_profile(world, made, "org-acme_shop-apps", "shop-iam-service-role")
+    eks.bootstrap_data(world, "shop", "0a1b2c3d")
+
+
+@scenario
+def eks_goes(world):
+    eks.capa(world, "org-acme", "shop-2")
+    with world.doomed():
+        managed_cluster(world)
+
+
+@scenario
+def eks_stays(world):
+    managed_cluster(world)
 
 
 @scenario

@@ -9,11 +9,14 @@ use decom_core::{
 };
 use tokio::time::Instant;
 
-use crate::Options;
 use crate::finalizers::Proof;
 use crate::judge::Hold;
 use crate::object::Object;
-use crate::site::{INSTANCE, LAUNCH_TEMPLATE, SCALING_GROUP, SUBNET, Site, VPC, instance_id, network_ids};
+use crate::site::{
+    EKS_CLUSTER, FARGATE_PROFILE, INSTANCE, LAUNCH_TEMPLATE, NODE_GROUP, PARAMETER, ROLE, SCALING_GROUP, SECRET,
+    SUBNET, Site, VPC, instance_id, network_ids,
+};
+use crate::{Options, facts};
 
 const OPERATOR_TAG: &str = "github.com/giantswarm/aws-vpc-operator/role";
 const ASK_AGAIN: &str = "run again with credentials that can read the cluster's account and region";
@@ -143,6 +146,8 @@ struct Answer {
     inventory: Inventory,
     /// All that is the cluster's, or may be.
     left: Result<Vec<Key>, String>,
+    /// Some object gives the EKS cluster's name.
+    names_eks: bool,
 }
 
 impl Sight {
@@ -158,14 +163,27 @@ impl Sight {
     /// Says that what a finalizer of `object` guards is gone, or why that cannot be said.
     pub fn confirms(&self, proof: Proof, object: &Object) -> Result<String, Hold> {
         let unsure = |why: &str| Hold { why: format!("AWS cannot confirm that it is gone: {why}"), fix: ASK_AGAIN };
-        let Answer { place, inventory, left } = self.answer.as_ref().map_err(|why| unsure(why))?;
+        let Answer { place, inventory, left, names_eks } = self.answer.as_ref().map_err(|why| unsure(why))?;
         let theirs = |it: &Resource| !it.is_marked() && it.claims.iter().any(|it| matches!(it, Claim::OtherOwned(_)));
         let named =
             |it: &Resource| (it.id() == &*object.name || it.name.as_deref() == Some(&object.name)) && !theirs(it);
+        // Only a cluster that is known to be ours has its parts listed.
+        let unread = |it: &Arc<Resource>| &*it.key.kind == EKS_CLUSTER && !it.is_marked();
+        let on_eks = matches!(proof, Proof::EksCluster | Proof::NodeGroup | Proof::FargateProfile);
+        if on_eks && !names_eks && inventory.resources.values().any(unread) {
+            return Err(Hold {
+                why: format!("no object names its EKS cluster, and {place} has some"),
+                fix: "check by hand, and remove the finalizer yourself",
+            });
+        }
         let network: Vec<&str> = network_ids(object).collect();
+        // SSM does not allow the prefix's first word, so only its random end is in both stores' names.
+        let secrets = object.fact(facts::SECRET_PREFIX).and_then(|prefix| prefix.rsplit('/').next());
         let guarded = |it: &Resource| match proof {
             // Before the operator has recorded an id, only its tags tell.
             Proof::Network => network.contains(&it.id()) || (network.is_empty() && it.is_marked()),
+            Proof::NodeGroup | Proof::FargateProfile => it.is_marked() && is_recorded_on_eks(object, it),
+            Proof::Instance if &*it.key.kind != INSTANCE => secrets.is_some_and(|end| it.id().contains(end)),
             Proof::Instance => instance_id(object).map_or_else(|| named(it), |id| id == it.id()),
             _ => {
                 let in_arn = object.fact("spec.providerID").and_then(|arn| arn.rsplit_once(":autoScalingGroupName/"));
@@ -175,7 +193,10 @@ impl Sight {
         };
         let kinds: &[&str] = match proof {
             Proof::Network => &[VPC, SUBNET],
+            Proof::Instance if secrets.is_some() => &[INSTANCE, SECRET, PARAMETER],
             Proof::Instance => &[INSTANCE],
+            Proof::NodeGroup => &[EKS_CLUSTER, NODE_GROUP, LAUNCH_TEMPLATE, ROLE],
+            Proof::FargateProfile => &[EKS_CLUSTER, FARGATE_PROFILE, ROLE],
             Proof::ScalingGroup => &[SCALING_GROUP, LAUNCH_TEMPLATE],
             _ => &[],
         };
@@ -210,6 +231,16 @@ impl Sight {
     }
 }
 
+/// Whether a managed pool or a Fargate profile stands for the resource. One that records no name may stand for any.
+fn is_recorded_on_eks(object: &Object, resource: &Resource) -> bool {
+    let name = object.fact("spec.eksNodegroupName").or(object.fact("spec.profileName"));
+    match &*resource.key.kind {
+        NODE_GROUP | FARGATE_PROFILE => name.is_none() || name == resource.name.as_deref(),
+        ROLE => object.fact("spec.roleName") == Some(resource.id()),
+        _ => object.fact("status.launchTemplateID") == Some(resource.id()),
+    }
+}
+
 async fn ask(cloud: &dyn Cloud, site: Site, options: &Options) -> Result<Answer, Error> {
     let provider = Recorded::open(cloud, site, options).await?;
     let left = if provider.site.whole {
@@ -230,10 +261,17 @@ async fn ask(cloud: &dyn Cloud, site: Site, options: &Options) -> Result<Answer,
             }
         }
     } else {
-        let kinds = [VPC, SUBNET, INSTANCE, SCALING_GROUP, LAUNCH_TEMPLATE].map(Arc::from);
-        provider.discover(&Scope::Kinds(kinds.into())).await?;
+        let kinds = [VPC, SUBNET, INSTANCE, SCALING_GROUP, LAUNCH_TEMPLATE].into_iter();
+        let kinds = kinds.chain(provider.site.further_kinds.iter().copied()).map(Arc::from).collect();
+        provider.discover(&Scope::Kinds(kinds)).await?;
         Err("the object names no region".into())
     };
     let place = format!("AWS account {}, region {}", provider.identity().account, provider.identity().region);
-    Ok(Answer { place, left, inventory: provider.latest.into_inner().unwrap_or_else(PoisonError::into_inner) })
+    let names_eks = provider.site.names.len() > 1;
+    Ok(Answer {
+        place,
+        left,
+        names_eks,
+        inventory: provider.latest.into_inner().unwrap_or_else(PoisonError::into_inner),
+    })
 }

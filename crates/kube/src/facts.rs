@@ -17,6 +17,8 @@ pub(crate) const RANCHER_CLUSTER: &str = "cluster.cattle.io/name";
 pub(crate) const CAPI_CLUSTER: &str = "cluster.x-k8s.io/cluster-name";
 pub(crate) const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
 pub(crate) const OK_TO_DELETE: &str = "runtime.cluster.x-k8s.io/ok-to-delete";
+/// How the names begin under which an AWSMachine's bootstrap data is stored. CAPA clears it once they are deleted.
+pub(crate) const SECRET_PREFIX: &str = "spec.cloudInit.secretPrefix";
 pub(crate) const VPC_MODE: &str = "aws.giantswarm.io/vpc-mode";
 pub(crate) const RESOURCE_GC: &str = "aws.cluster.x-k8s.io/external-resource-gc";
 pub(crate) const TOKEN_OF: &str = "kubernetes.io/service-account.name";
@@ -63,7 +65,11 @@ pub(crate) fn fields(kind: &Kind) -> &'static [&'static str] {
             "status.networkStatus.securityGroups.*.id",
             "status.bastion.id",
         ],
-        (_, "AWSMachine" | "AWSMachinePool") => &["spec.providerID", "spec.instanceID", "status.launchTemplateID"],
+        (_, "AWSMachine" | "AWSMachinePool") => {
+            &["spec.providerID", "spec.instanceID", "status.launchTemplateID", SECRET_PREFIX]
+        }
+        (_, "AWSManagedMachinePool") => &["spec.eksNodegroupName", "spec.roleName", "status.launchTemplateID"],
+        (_, "AWSFargateProfile") => &["spec.profileName", "spec.roleName"],
         (_, "AWSClusterRoleIdentity") => &["spec.roleARN"],
         (_, "AWSClusterStaticIdentity") => &["spec.secretRef"],
         (_, "ExtensionConfig") => &["status.handlers.*.requestHook.hook"],

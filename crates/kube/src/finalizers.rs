@@ -9,6 +9,10 @@ pub(crate) enum Proof {
     Parts,
     /// The cloud has nothing of the cluster's.
     Infrastructure,
+    /// As `Infrastructure`, with the EKS cluster that the object names.
+    EksCluster,
+    NodeGroup,
+    FargateProfile,
     Network,
     Instance,
     ScalingGroup,
@@ -58,9 +62,13 @@ fn capi(finalizer: &str) -> Option<(&'static str, Proof)> {
             ("its Auto Scaling group and launch template", Proof::ScalingGroup)
         }
         VPC_OPERATOR => ("the VPC and its subnets", Proof::Network),
-        "awsmanagedcontrolplane.controlplane.cluster.x-k8s.io" => ("an EKS cluster", Proof::OutOfSight),
-        "awsmanagedmachinepools.infrastructure.cluster.x-k8s.io" => ("an EKS node group", Proof::OutOfSight),
-        "awsfargateprofile.infrastructure.cluster.x-k8s.io" => ("a Fargate profile", Proof::OutOfSight),
+        "awsmanagedcontrolplane.controlplane.cluster.x-k8s.io" => ("an EKS cluster and its network", Proof::EksCluster),
+        "awsmanagedmachinepools.infrastructure.cluster.x-k8s.io" => {
+            ("an EKS node group and its role", Proof::NodeGroup)
+        }
+        "awsfargateprofile.infrastructure.cluster.x-k8s.io" => {
+            ("a Fargate profile and its role", Proof::FargateProfile)
+        }
         _ => return None,
     })
 }

@@ -15,6 +15,12 @@ pub(crate) const SUBNET: &str = "subnet";
 pub(crate) const INSTANCE: &str = "instance";
 pub(crate) const SCALING_GROUP: &str = "autoscaling-group";
 pub(crate) const LAUNCH_TEMPLATE: &str = "launch-template";
+pub(crate) const EKS_CLUSTER: &str = "eks-cluster";
+pub(crate) const NODE_GROUP: &str = "eks-node-group";
+pub(crate) const FARGATE_PROFILE: &str = "fargate-profile";
+pub(crate) const ROLE: &str = "iam-role";
+pub(crate) const SECRET: &str = "secret";
+pub(crate) const PARAMETER: &str = "parameter";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Site {
@@ -36,6 +42,8 @@ pub(crate) struct Site {
 
     /// Some finalizer guards all of the cluster's infrastructure.
     pub whole: bool,
+    /// The kinds that only some objects' finalizers guard.
+    pub further_kinds: BTreeSet<&'static str>,
 }
 
 impl Site {
@@ -87,6 +95,12 @@ impl Site {
         self.regions.extend(object.fact("spec.region").map(String::from));
         self.names.extend(object.fact("spec.eksClusterName").map(String::from));
         self.whole |= object.fact("spec.region").is_some();
+        if object.fact(facts::SECRET_PREFIX).is_some() {
+            self.further_kinds.extend([SECRET, PARAMETER]);
+        }
+        if ["AWSManagedMachinePool", "AWSFargateProfile"].contains(&object.kind.name.as_str()) {
+            self.further_kinds.extend([EKS_CLUSTER, ROLE]);
+        }
         if object.fact("spec.identityRef.kind") == Some("AWSClusterRoleIdentity") {
             let named = |it: &&Object| Some(&*it.name) == object.fact("spec.identityRef.name");
             self.accounts.extend(scene.world.objects.iter().filter(named).filter_map(role_account));

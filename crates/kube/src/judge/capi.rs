@@ -128,7 +128,9 @@ fn order(world: &World, findings: &mut Findings) {
                 findings.items[at].before.extend(&secrets);
             }
             let kind = &world.objects[findings.items[at].object].kind.name;
-            if kind.contains("Machine") && !kind.ends_with("Template") || kind == "KubeadmControlPlane" {
+            if kind.contains("Machine") && !kind.ends_with("Template")
+                || ["KubeadmControlPlane", "AWSFargateProfile"].contains(&kind.as_str())
+            {
                 findings.items[at].before.extend(&records);
             }
         }
