@@ -9,6 +9,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from formats import check_output
+
 TESTBED = Path(__file__).resolve().parent.parent
 TIME_SCALE = 0.05
 # The tag index trails by 1 s at that scale, so a shorter quiet time could prove nothing.
@@ -21,6 +23,7 @@ class Run:
     verdict: dict
     output: str  # the command's stdout and stderr together
     calls: list[dict]
+    results: list[dict]  # the JSON in `output`, which fits its schema
 
     @property
     def exit(self):
@@ -67,7 +70,7 @@ def run_aws(
         done = subprocess.run(words, cwd=TESTBED, capture_output=True, text=True, timeout=timeout + 300)
         assert done.stdout, f"the test bed gave no verdict:\n{done.stderr}"
         calls = [json.loads(line) for line in log.read_text().splitlines()]
-        return Run(json.loads(done.stdout.splitlines()[-1]), done.stderr, calls)
+        return Run(json.loads(done.stdout.splitlines()[-1]), done.stderr, calls, check_output(done.stderr))
 
 
 def shell(script, decom):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import boto3
+from formats import check_output
 from harness import TIME_SCALE, run_aws
 
 HERE = Path(__file__).resolve().parent
@@ -62,6 +63,7 @@ class Account:
         process = self.start(*words, env=env)
         out, err = process.communicate()
         assert process.returncode == exit, f"decom {words} exited {process.returncode}\n{out}\n{err}"
+        check_output(out)
         return out, err
 
     def json(self, *words, exit, env=None):

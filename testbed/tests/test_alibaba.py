@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from formats import check_output
 
 TESTBED = Path(__file__).resolve().parent.parent
 DIR = "--dir {dir}"
@@ -68,6 +69,7 @@ def run(decom, scenario, script):
         environment = os.environ | {"HOME": home, "XDG_STATE_HOME": home, "DECOM": decom}
         done = subprocess.run(command, cwd=TESTBED, env=environment, capture_output=True, text=True, timeout=300)
     assert done.stdout, done.stderr
+    check_output(done.stdout)
     *printed, last = done.stdout.splitlines()
     verdict = json.loads(last) | {"stdout": "\n".join(printed), "stderr": done.stderr}
     verdict["permissions"] = {name for action in verdict["actions"] for name in PERMISSIONS.get(action, [action])}

@@ -17,6 +17,7 @@ pub use self::familiar::{Cleanup, DeleteWhat, DestroyWhat, Installer, Kops};
 pub use self::help::{command, parse};
 pub use self::scan::{Bounds, KubeArgs, Places, Scan, Shard};
 use crate::providers::ProviderName;
+use crate::schema::SchemaName;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -110,6 +111,8 @@ pub enum Command {
         #[arg(long)]
         read_only: bool,
     },
+    /// Print the JSON Schema of a result or of a saved plan
+    Schema { name: SchemaName },
     /// List the kinds of resource that decom knows, and what it can do to each
     Kinds {
         /// [default: all]

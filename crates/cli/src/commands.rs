@@ -14,6 +14,8 @@ use decom_core::{DataChoice, Identity, Ledger, Outcome, Policy, Provider, Survey
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep};
 
+pub use self::kops::Unregistered;
+pub use self::kube::ManagementJson;
 use crate::args::{AccessArgs, Command, Common, DeleteWhat, DestroyWhat};
 use crate::failure::Failure;
 use crate::metrics::Metrics;
@@ -23,6 +25,7 @@ use crate::request::Request;
 use crate::terminal::Terminal;
 
 pub async fn run(command: Command, terminal: &Terminal) -> Result<u8, Failure> {
+    terminal.pictures.check(&command)?;
     let mut context = Context { terminal, interrupt: Interrupt::listen()?, metrics: Metrics::default() };
     match command {
         Command::Plan { common, out, check_permissions } => {
@@ -55,6 +58,7 @@ pub async fn run(command: Command, terminal: &Terminal) -> Result<u8, Failure> {
             context.conclude(View::Why, report, common.require_found)
         }
         Command::Demo => context.demo().await,
+        Command::Schema { name } => terminal.print_json(&name.schema()).map(|()| 0),
         Command::Policy { provider, read_only } => terminal.print_json(&provider.policy(read_only)).map(|()| 0),
         Command::Kinds { provider } => about::kinds(provider, terminal),
         Command::Completions { shell } => about::completions(shell),

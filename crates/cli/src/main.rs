@@ -5,10 +5,12 @@ mod commands;
 mod failure;
 mod files;
 mod metrics;
+mod picture;
 mod progress;
 mod providers;
 mod render;
 mod request;
+mod schema;
 mod terminal;
 
 use std::process::ExitCode;

@@ -23,7 +23,12 @@ pub struct Progress<'a> {
 
 impl<'a> Progress<'a> {
     pub fn new(terminal: &'a Terminal) -> Self {
-        let style = ProgressStyle::with_template("{spinner} {elapsed} [{bar:30}] {pos} of {len} gone\n{msg}");
+        let bar = match terminal.columns().map_or(30, |columns| columns.saturating_sub(30).min(30)) {
+            0..5 => String::new(),
+            width => format!(" [{{bar:{width}}}]"),
+        };
+        let style =
+            ProgressStyle::with_template(&format!("{{spinner}} {{elapsed}}{bar} {{pos}} of {{len}} gone\n{{msg}}"));
         let bar = style.ok().filter(|_| terminal.live && !terminal.quiet).map(|style| {
             let bar = ProgressBar::new(0).with_style(style.progress_chars("=> "));
             bar.enable_steady_tick(Duration::from_millis(120));
@@ -47,7 +52,10 @@ impl<'a> Progress<'a> {
                     gone_line.into_iter().chain(waits.iter().map(|wait| format!("waiting for {wait}"))).chain(proof);
                 bar.set_length((gone + left) as u64);
                 bar.set_position(*gone as u64);
-                bar.set_message(lines.map(|line| format!("  {}", printable(&line))).collect::<Vec<_>>().join("\n"));
+                // Lines that the terminal folds could outgrow its height, and would then be left behind at each redraw.
+                let room = self.terminal.columns().map_or(usize::MAX, |columns| columns.saturating_sub(2).max(1));
+                let lines = lines.map(|line| format!("  {}", console::truncate_str(&printable(&line), room, "…")));
+                bar.set_message(lines.collect::<Vec<_>>().join("\n"));
                 false
             }
             (Event::Status { .. }, None) => self.last_line.elapsed() >= REMINDER,

@@ -1,12 +1,20 @@
 //! Every byte that decom prints passes through here, so no control character from a tag reaches a terminal.
+//!
+//! Only a terminal gets colour and folded lines. A pipe or file gets the same bytes wherever decom runs.
+
+mod fit;
 
 use std::io::{self, IsTerminal, Write};
 
-use decom_core::printable;
+use console::{Color, Term};
+use decom_core::{Outcome, Report, printable};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::args::{Display, Output};
 use crate::failure::Failure;
+use crate::picture::Pictures;
+use crate::render::{Tone, split_verdict};
 
 pub struct Terminal {
     pub json: bool,
@@ -14,39 +22,84 @@ pub struct Terminal {
     pub quiet: bool,
     /// Whether progress may redraw itself.
     pub live: bool,
+    pub pictures: Pictures,
+    /// Where lines for a person go: stdout, unless that is kept for JSON or a graph.
+    prose: Stream,
+}
+
+/// What a command prints that ended without a report.
+#[derive(Serialize, JsonSchema)]
+pub struct FailureJson<'a> {
+    format_version: u32,
+    /// `failed` or `interrupted`.
+    outcome: Outcome,
+    error: &'a str,
 }
 
 impl Terminal {
     pub fn new(display: &Display) -> Self {
-        let live = io::stderr().is_terminal()
-            && display.verbose < 2
-            && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        Self { json: display.output == Output::Json, verbose: display.verbose > 0, quiet: display.quiet, live }
+        Self {
+            json: display.output == Output::Json,
+            verbose: display.verbose > 0,
+            quiet: display.quiet,
+            live: Stream::Err.is_screen() && display.verbose < 2,
+            pictures: Pictures::new(display),
+            prose: if display.output == Output::Text { Stream::Out } else { Stream::Err },
+        }
     }
 
-    /// Lines for a person: on stdout, unless that is kept for JSON.
+    /// Lines for a person.
     pub fn say(&self, lines: &[String]) {
-        if self.json { put(io::stderr().lock(), lines) } else { put(io::stdout().lock(), lines) }
+        self.prose.put(&self.prose.fit(lines));
+    }
+
+    /// As [`Self::say`], for lines that end in a verdict.
+    pub fn say_result(&self, lines: &[String], outcome: Outcome) {
+        let Some((verdict, body)) = lines.split_last() else { return };
+        let colour = match Tone::of(outcome) {
+            Tone::Good => Some(Color::Green),
+            Tone::Neutral => None,
+            Tone::Doubtful => Some(Color::Yellow),
+            Tone::Bad => Some(Color::Red),
+        };
+        self.say(body);
+        self.prose.put_labelled(verdict, colour);
     }
 
     pub fn log(&self, line: String) {
-        put(io::stderr().lock(), &[line]);
+        let colour = match split_verdict(&line).0 {
+            "error" => Some(Color::Red),
+            "warning" => Some(Color::Yellow),
+            _ => None,
+        };
+        Stream::Err.put_labelled(&line, colour);
+    }
+
+    /// Lines for a program, on stdout.
+    pub fn print(&self, lines: &[impl AsRef<str>]) {
+        Stream::Out.put(&lines.iter().map(|line| printable(line.as_ref())).collect::<Vec<_>>());
     }
 
     pub fn print_json(&self, value: &impl Serialize) -> Result<(), Failure> {
         let text = serde_json::to_string_pretty(value).map_err(Failure::could_not_run)?;
         // A line break within a JSON string is already escaped.
-        put(io::stdout().lock(), &text.split('\n').collect::<Vec<_>>());
+        self.print(&text.split('\n').collect::<Vec<_>>());
         Ok(())
     }
 
     pub fn fail(&self, failure: &Failure) {
         self.log(format!("error: {}", failure.message));
         if self.json {
-            let outcome = if failure.exit == 130 { "interrupted" } else { "failed" };
-            let result = serde_json::json!({"format_version": decom_core::Report::FORMAT_VERSION, "outcome": outcome, "error": failure.message});
-            put(io::stdout().lock(), &[result.to_string()]);
+            let outcome = if failure.exit == 130 { Outcome::Interrupted } else { Outcome::Failed };
+            let json = FailureJson { format_version: Report::FORMAT_VERSION, outcome, error: &failure.message };
+            self.print(serde_json::to_string(&json).ok().as_slice());
         }
+        self.draw_failure(failure);
+    }
+
+    /// The width that progress has, if it is known.
+    pub fn columns(&self) -> Option<usize> {
+        Stream::Err.columns()
     }
 
     pub fn can_ask(&self) -> bool {
@@ -64,14 +117,67 @@ impl Terminal {
     }
 }
 
-/// A reader that has gone away, as `head` does, must not stop a teardown half way. The exit status still tells.
-fn put(out: impl Write, lines: &[impl AsRef<str>]) {
-    let mut out = io::BufWriter::new(out);
-    let written = lines.iter().try_for_each(|line| writeln!(out, "{}", printable(line.as_ref())));
-    if let Err(error) = written.and_then(|()| out.flush())
-        && error.kind() != io::ErrorKind::BrokenPipe
-    {
-        drop(writeln!(io::stderr(), "warning: output was lost: {error}"));
+#[derive(Clone, Copy)]
+enum Stream {
+    Out,
+    Err,
+}
+
+impl Stream {
+    fn is_terminal(self) -> bool {
+        match self {
+            Self::Out => io::stdout().is_terminal(),
+            Self::Err => io::stderr().is_terminal(),
+        }
+    }
+
+    /// Whether it is a terminal that understands escape sequences.
+    fn is_screen(self) -> bool {
+        self.is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
+    }
+
+    fn columns(self) -> Option<usize> {
+        let term = match self {
+            _ if !self.is_terminal() => return None,
+            Self::Out => Term::stdout(),
+            Self::Err => Term::stderr(),
+        };
+        let chosen = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+        chosen.filter(|&columns| columns > 0).or_else(|| Some(term.size_checked()?.1.into()))
+    }
+
+    fn fit(self, lines: &[impl AsRef<str>]) -> Vec<String> {
+        let lines = lines.iter().map(|line| printable(line.as_ref()).into_owned()).collect();
+        match self.columns() {
+            Some(width) => fit::fit(lines, width),
+            None => lines,
+        }
+    }
+
+    /// Colours what stands before the first colon.
+    fn put_labelled(self, line: &str, colour: Option<Color>) {
+        let mut lines = self.fit(&[line]);
+        let allowed = |_: &Color| self.is_screen() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
+        if let Some((colour, first)) = colour.filter(allowed).zip(lines.first_mut())
+            && let Some((label, rest)) = first.split_once(':')
+        {
+            *first = format!("{}:{rest}", console::style(label).fg(colour).bold().force_styling(true));
+        }
+        self.put(&lines);
+    }
+
+    /// A reader that has gone away, as `head` does, must not stop a teardown half way. The exit status still tells.
+    fn put(self, lines: &[impl AsRef<str>]) {
+        let mut out = io::BufWriter::<Box<dyn Write>>::new(match self {
+            Self::Out => Box::new(io::stdout().lock()),
+            Self::Err => Box::new(io::stderr().lock()),
+        });
+        let written = lines.iter().try_for_each(|line| writeln!(out, "{}", line.as_ref()));
+        if let Err(error) = written.and_then(|()| out.flush())
+            && error.kind() != io::ErrorKind::BrokenPipe
+        {
+            drop(writeln!(io::stderr(), "warning: output was lost: {error}"));
+        }
     }
 }
 
@@ -80,7 +186,7 @@ pub struct LogWriter;
 
 impl Write for LogWriter {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        put(io::stderr().lock(), &[String::from_utf8_lossy(line).trim_end()]);
+        Stream::Err.put(&[printable(String::from_utf8_lossy(line).trim_end())]);
         Ok(line.len())
     }
 

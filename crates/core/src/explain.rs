@@ -1,12 +1,13 @@
 //! Puts a root blocker into words: whose it is, whether waiting helps, and the safest way to clear it.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::plan::{Plan, Relation, Root};
 use crate::{Advice, Claim, Link, Named, Observe, Reason, Resource, Trait, Verdict, shell_command};
 
 /// Something that stays on its own account, and that is left over or holds what is.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Blocker {
     #[serde(flatten)]
@@ -22,7 +23,7 @@ pub struct Blocker {
 }
 
 /// One held resource on the way to a root blocker.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Hop {
     #[serde(flatten)]
@@ -31,7 +32,7 @@ pub struct Hop {
     pub relation: &'static str,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Fix {
     pub what: String,

@@ -42,7 +42,7 @@ pub use pacer::{Pacer, Rate};
 pub use plan::{Reason, Verdict};
 pub use policy::{DataChoice, Keep, Policy, Target};
 pub use provider::{Access, Action, Advice, Identity, Observe, Presence, Provider, Scope, Write};
-pub use report::{Entry, Fate, Named, Outcome, Report, Step};
+pub use report::{Dependency, Entry, Fate, Named, Outcome, Report, Step, Tie};
 pub use saved::SavedPlan;
 pub use survey::Survey;
 pub use text::{printable, shell_command};

@@ -1,14 +1,20 @@
 //! What a command found or did. Text output is rendered from this, and JSON output is this.
 
+mod dependency;
+mod shapes;
+
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
+use self::dependency::dependencies;
+pub use self::dependency::{Dependency, Tie};
 use crate::plan::{Plan, Task};
 use crate::{Action, Blocker, Cost, Gap, Identity, Key, Resource, Target, Verdict};
 
 /// How a command ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Outcome {
@@ -43,7 +49,7 @@ impl Outcome {
 }
 
 /// A resource as people know it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Named {
     #[serde(flatten)]
@@ -65,7 +71,7 @@ impl std::fmt::Display for Named {
 }
 
 /// What `destroy` would do with a resource.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Fate {
@@ -79,7 +85,7 @@ pub enum Fate {
 }
 
 /// A resource that exists and concerns the cluster.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Entry {
     #[serde(flatten)]
@@ -94,7 +100,7 @@ pub struct Entry {
 }
 
 /// A write that `destroy` would make.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Step {
     /// One more than the highest stage of the writes that it waits for. It does not wait for a whole stage.
@@ -106,7 +112,8 @@ pub struct Step {
     pub other: Option<Key>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// What a command on one cluster found or did.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Report {
     pub format_version: u32,
@@ -125,6 +132,8 @@ pub struct Report {
     pub cost: Cost,
     /// What is still to do.
     pub steps: Vec<Step>,
+    /// What waits for what. An edge may begin at someone else's resource, which `resources` does not list.
+    pub dependencies: Vec<Dependency>,
     pub blockers: Vec<Blocker>,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
@@ -154,6 +163,7 @@ impl Report {
             resources: Vec::new(),
             cost: Cost::of([]),
             steps: Vec::new(),
+            dependencies: Vec::new(),
             blockers: Vec::new(),
             gaps: Vec::new(),
             notes: Vec::new(),
@@ -164,7 +174,7 @@ impl Report {
         }
     }
 
-    /// Fills in the resources and the steps. `remarked` are foreign resources worth a line.
+    /// Fills in the resources, the steps and the dependencies. `remarked` are foreign resources worth a line.
     pub(crate) fn describe(&mut self, plan: &Plan, remarked: &BTreeSet<Key>) {
         let (graph, stages) = (&plan.graph, stages(plan));
         let mut ends = vec![None; graph.resources.len()];
@@ -198,6 +208,7 @@ impl Report {
             self.resources.push(Entry { resource: resource.into(), verdict, evidence, fate, stage, monthly_usd });
         }
         self.cost = Cost::of(self.resources.iter().filter(|it| it.verdict == Verdict::Ours).map(|it| it.monthly_usd));
+        self.dependencies = dependencies(plan);
         self.resources.sort_by_key(|entry| (entry.fate, entry.stage));
         self.steps.sort_by(|a, b| (a.stage, a.action, &a.key).cmp(&(b.stage, b.action, &b.key)));
     }

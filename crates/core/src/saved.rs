@@ -5,6 +5,7 @@ use std::io::{BufWriter, Write as _};
 use std::path::Path;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::{Plan, homes};
@@ -15,7 +16,7 @@ const FORMAT_VERSION: u32 = 1;
 const SIZE_LIMIT: u64 = 1 << 30;
 
 /// What `plan --out` writes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SavedPlan {
     format: String,
@@ -37,7 +38,7 @@ pub struct SavedPlan {
     bystanders: BTreeMap<Arc<str>, Vec<Arc<str>>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 struct Planned {
     kind: Arc<str>,
     id: Arc<str>,

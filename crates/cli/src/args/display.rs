@@ -1,12 +1,17 @@
 //! The flags that say how a result is shown.
 
+use std::path::PathBuf;
+
 use clap::{ArgAction, Args, ValueEnum};
 
 #[derive(Debug, Args)]
 pub struct Display {
-    /// The form of the result on stdout. Progress and logs go to stderr
+    /// The form of the result on stdout; dot and mermaid give the dependency graph. Progress and logs go to stderr
     #[arg(long, short, global = true, value_enum, default_value = "text", help_heading = "Output")]
     pub output: Output,
+    /// Also write the result as one self-contained web page
+    #[arg(long, global = true, value_name = "FILE.html", help_heading = "Output")]
+    pub report: Option<PathBuf>,
     /// List every resource and every refusal; twice, also every call
     #[arg(long, short, global = true, action = ArgAction::Count, conflicts_with = "quiet", help_heading = "Output")]
     pub verbose: u8,
@@ -19,4 +24,6 @@ pub struct Display {
 pub enum Output {
     Text,
     Json,
+    Dot,
+    Mermaid,
 }

@@ -13,6 +13,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         "plan",
         &[
             "decom plan --dir ./install --out plan.json",
+            "decom plan --dir ./install --output dot | dot -Tsvg > plan.svg",
             "decom plan --cluster dev.example.com --region eu-west-2 --check-permissions",
             "decom plan --provider kubernetes --cluster edge --namespace org-acme",
         ],
@@ -46,8 +47,9 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         ],
     ),
     ("cleanup", &["decom cleanup", "decom cleanup clusterregistration -k ./kubeconfig --min 10ms --max 1s --yes"]),
-    ("demo", &["decom demo", "decom demo -v"]),
+    ("demo", &["decom demo", "decom demo -v --report demo.html"]),
     ("policy", &["decom policy aws > policy.json", "decom policy kubernetes --read-only | kubectl apply -f -"]),
+    ("schema", &["decom schema report", "decom schema plan > plan.schema.json"]),
     ("kinds", &["decom kinds", "decom kinds --provider aws --output json"]),
     (
         "completions",

@@ -4,6 +4,7 @@ use decom_core::{Ledger, Outcome, Provider, Report, Survey, Timing};
 
 use super::Context;
 use crate::failure::Failure;
+use crate::picture::Sheet;
 use crate::progress::Progress;
 use crate::render::{self, View};
 
@@ -16,8 +17,12 @@ impl Context<'_> {
         ledger: &mut Ledger,
     ) -> Report {
         let mut progress = Progress::new(self.terminal);
-        decom_core::destroy(provider, survey, timing, ledger, &mut |event| progress.show(event), self.interrupt.comes())
-            .await
+        let mut recorder = self.terminal.pictures.record(|| survey.plan_report(provider));
+        let mut show = |event| {
+            recorder.note(&event);
+            progress.show(event);
+        };
+        decom_core::destroy(provider, survey, timing, ledger, &mut show, self.interrupt.comes()).await
     }
 
     pub(super) fn conclude(&self, view: View, mut report: Report, require_found: bool) -> Result<u8, Failure> {
@@ -28,8 +33,9 @@ impl Context<'_> {
         if self.terminal.json {
             self.terminal.print_json(&report)?;
         } else {
-            self.terminal.say(&render::report(view, &report, self.terminal.verbose));
+            self.terminal.say_result(&render::report(view, &report, self.terminal.verbose), report.outcome);
         }
+        self.terminal.draw(|pictures| Sheet::of_cluster(view, &report, pictures));
         Ok(report.outcome.exit_code())
     }
 }

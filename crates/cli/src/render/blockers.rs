@@ -15,7 +15,8 @@ struct Branch<'a> {
     root: Option<(&'a Blocker, Vec<&'a Named>)>,
 }
 
-pub fn tree(blockers: &[&Blocker], verbose: bool) -> Vec<String> {
+/// Each blocker that speaks for itself, with the others of which all the same can be said.
+pub fn alike_blockers<'a>(blockers: &[&'a Blocker]) -> Vec<(&'a Blocker, Vec<&'a Named>)> {
     let mut sorted = blockers.to_vec();
     // The longest chain speaks for its group. Names, unlike ids, mean something to the reader.
     sorted.sort_by_key(|it| {
@@ -31,8 +32,12 @@ pub fn tree(blockers: &[&Blocker], verbose: bool) -> Vec<String> {
             None => groups.push((blocker, Vec::new())),
         }
     }
+    groups
+}
+
+pub fn tree(blockers: &[&Blocker], verbose: bool) -> Vec<String> {
     let mut top = Branch::default();
-    for (blocker, alike) in groups {
+    for (blocker, alike) in alike_blockers(blockers) {
         let (mut branch, mut relation) = (&mut top, "");
         for hop in &blocker.chain {
             branch = branch.child(relation, &hop.resource);

@@ -2,15 +2,20 @@
 
 mod blockers;
 mod clusters;
+mod cost;
 mod resources;
-mod scan;
+pub mod scan;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use decom_core::{Fate, Identity, Named, Outcome, Report, Target};
+use decom_core::{Blocker, Fate, Identity, Named, Outcome, Reason, Report, Target};
+use serde::Serialize;
 
-pub use self::clusters::clusters;
+pub use self::blockers::alike_blockers;
+pub use self::clusters::{CLUSTER_COLUMNS, cluster_cells, clusters, clusters_verdict};
+pub use self::cost::is_priced;
+pub use self::resources::{gaps, side_steps};
 pub use self::scan::scan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +26,37 @@ pub enum View {
     Destroy,
     Verify,
     Why,
+}
+
+impl View {
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Plan => "plan",
+            Self::Preview | Self::Destroy => "destroy",
+            Self::Verify => "verify",
+            Self::Why => "why",
+        }
+    }
+}
+
+/// How a verdict should strike the reader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Good,
+    Neutral,
+    Doubtful,
+    Bad,
+}
+
+impl Tone {
+    pub fn of(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Clean => Self::Good,
+            Outcome::Planned | Outcome::NothingFound => Self::Neutral,
+            Outcome::Gaps | Outcome::Interrupted => Self::Doubtful,
+            _ => Self::Bad,
+        }
+    }
 }
 
 pub fn place(Identity { provider, account, region, caller, .. }: &Identity) -> String {
@@ -50,7 +86,7 @@ pub fn report(view: View, report: &Report, verbose: bool) -> Vec<String> {
     match view {
         View::Plan | View::Preview => {
             section("Goes, by stage (a step waits only for its own blockers):", resources::staged(report, verbose));
-            section("Other changes:", resources::side_steps(report));
+            section("Other changes:", side_steps(report));
             section("Cannot go:", table(&[Fate::Blocked, Fate::Undecided]));
         }
         View::Verify => section("Left:", table(&[Fate::Delete, Fate::Untag, Fate::Blocked, Fate::Undecided])),
@@ -63,16 +99,24 @@ pub fn report(view: View, report: &Report, verbose: bool) -> Vec<String> {
         section("Stays:", table(&[Fate::Stay]));
     }
     section("Not in the plan, and made by the cluster since:", report.additions.iter().map(Named::to_string).collect());
-    // An interrupted run has many deletions under way, and none of them is news.
-    let shown = report
-        .blockers
-        .iter()
-        .filter(|blocker| view != View::Destroy || blocker.reason != decom_core::Reason::Deleting);
-    section("Blockers:", blockers::tree(&shown.collect::<Vec<_>>(), verbose));
-    section("Gaps (these could not be read, so the account cannot be called clean):", resources::gaps(report));
+    if matches!(view, View::Plan | View::Preview | View::Verify) {
+        section("Cost a month, at list prices and without traffic:", cost::by_kind(report));
+    }
+    section("Blockers:", blockers::tree(&shown_blockers(view, report), verbose));
+    section("Gaps (these could not be read, so the account cannot be called clean):", gaps(&report.gaps));
     section("Notes:", report.notes.clone());
-    lines.extend([String::new(), verdict(view, report)]);
+    lines.extend([String::new(), verdict(view, report, true)]);
     lines
+}
+
+/// An interrupted run has many deletions under way, and none of them is news.
+pub fn shown_blockers(view: View, report: &Report) -> Vec<&Blocker> {
+    report.blockers.iter().filter(|blocker| view != View::Destroy || blocker.reason != Reason::Deleting).collect()
+}
+
+/// A value of an enumeration, as JSON has it.
+pub fn word(value: &impl Serialize) -> String {
+    serde_json::to_value(value).ok().and_then(|value| Some(value.as_str()?.into())).unwrap_or_default()
 }
 
 /// "3 subnet, 1 vpc".
@@ -91,12 +135,21 @@ fn number(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-fn verdict(view: View, report: &Report) -> String {
+/// The word or two that a verdict begins with, and the rest.
+pub fn split_verdict(verdict: &str) -> (&str, &str) {
+    verdict.split_once(": ").unwrap_or((verdict, ""))
+}
+
+/// With `by_kind`, what is left is also counted by kind.
+pub fn verdict(view: View, report: &Report, by_kind: bool) -> String {
     let with = |fates: &[Fate]| report.resources.iter().filter(|entry| fates.contains(&entry.fate)).collect::<Vec<_>>();
     let (free, held) = (with(&[Fate::Delete, Fate::Untag]), with(&[Fate::Blocked, Fate::Undecided]));
     let mut kinds = BTreeMap::new();
     free.iter().chain(&held).for_each(|entry| *kinds.entry(entry.resource.key.kind.clone()).or_default() += 1);
-    let left = format!("{} left ({})", free.len() + held.len(), counts(&kinds));
+    let left = match free.len() + held.len() {
+        left if by_kind => format!("{left} left ({})", counts(&kinds)),
+        left => format!("{} left", number(left, "resource")),
+    };
     let untagged =
         if report.untagged.is_empty() { String::new() } else { format!(" and {} untagged", report.untagged.len()) };
     let done = match view {

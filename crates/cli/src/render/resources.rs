@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use comfy_table::{Table, presets};
-use decom_core::{Action, Entry, Fate, Report, Verdict, printable};
+use decom_core::{Action, Entry, Fate, Gap, Report, printable};
 
 /// Rows of one kind beyond this are counted and not shown, unless `-v` asks for all.
 const ROWS_OF_A_KIND: usize = 24;
@@ -20,16 +20,7 @@ pub fn staged(report: &Report, verbose: bool) -> Vec<String> {
 
 pub fn table(report: &Report, fates: &[Fate], verbose: bool) -> Vec<String> {
     let entries: Vec<&Entry> = report.resources.iter().filter(|entry| fates.contains(&entry.fate)).collect();
-    rows(&entries, verbose, |entry| {
-        let verdict = match entry.verdict {
-            Verdict::Ours => "ours",
-            Verdict::Shared => "shared",
-            Verdict::Kept => "kept",
-            Verdict::Suspect => "suspect",
-            _ => "foreign",
-        };
-        vec![verdict.into()]
-    })
+    rows(&entries, verbose, |entry| vec![super::word(&entry.verdict)])
 }
 
 fn rows(entries: &[&Entry], verbose: bool, lead: impl Fn(&Entry) -> Vec<String>) -> Vec<String> {
@@ -64,8 +55,8 @@ pub fn side_steps(report: &Report) -> Vec<String> {
     steps.map(line).collect()
 }
 
-pub fn gaps(report: &Report) -> Vec<String> {
-    let line = |gap: &decom_core::Gap| {
+pub fn gaps(gaps: &[Gap]) -> Vec<String> {
+    let line = |gap: &Gap| {
         let what = gap.subject.as_ref().map_or_else(|| gap.kinds.join(", "), ToString::to_string);
         let what = if what.is_empty() { what } else { format!(" ({what})") };
         let escape = gap.subject.as_ref().map(|key| {
@@ -79,5 +70,5 @@ pub fn gaps(report: &Report) -> Vec<String> {
             escape.unwrap_or_default()
         )
     };
-    report.gaps.iter().map(line).collect()
+    gaps.iter().map(line).collect()
 }

@@ -21,7 +21,7 @@ const SECTIONS: [(Standing, &str); 5] = [
     (Standing::Kept, "Gone, but for what is kept on purpose:"),
 ];
 
-pub(super) fn age(seconds: i64) -> String {
+pub fn age(seconds: i64) -> String {
     match seconds {
         ..7200 => format!("{} min", seconds / 60),
         7200..172_800 => format!("{} h", seconds / 3600),
@@ -29,7 +29,7 @@ pub(super) fn age(seconds: i64) -> String {
     }
 }
 
-fn status(cluster: &ClusterResult) -> String {
+pub fn status(cluster: &ClusterResult) -> String {
     let dead = cluster.orphan_since.map(|since| age(since.duration_until(Timestamp::now()).as_secs()));
     match (cluster.outcome, dead) {
         (Some(Outcome::Clean | Outcome::NothingFound), _) => "swept".into(),
@@ -86,7 +86,7 @@ fn table(clusters: &[&ClusterResult], placed: bool, verbose: bool) -> Vec<String
         .collect()
 }
 
-fn gap(PlacedGap { account, region, gap }: &PlacedGap) -> String {
+pub fn gap(PlacedGap { account, region, gap }: &PlacedGap) -> String {
     let subject = gap.subject.as_ref().map(|key| format!(" ({key})")).unwrap_or_default();
     let how = if gap.denied { "is denied" } else { "failed" };
     format!("{}: {}{subject} {how}: {}", format!("{account} {region}").trim(), gap.call, gap.error)

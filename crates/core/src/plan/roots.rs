@@ -53,7 +53,7 @@ impl Plan {
     }
 
     /// Follows a holder that is not ours to whatever keeps it alive: an interface to its instance.
-    fn trace(&self, from: usize) -> (Vec<(usize, Relation)>, usize) {
+    pub fn trace(&self, from: usize) -> (Vec<(usize, Relation)>, usize) {
         let (graph, mut way, mut at) = (&self.graph, Vec::new(), from);
         let theirs = |&next: &usize| self.verdict(next) != Verdict::Ours;
         while self.verdict(at) != Verdict::Suspect {

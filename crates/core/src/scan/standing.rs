@@ -1,5 +1,6 @@
 //! Says whether a cluster is alive. Every doubt ends in "suspect", which is never swept. No I/O.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Sign;
@@ -9,7 +10,7 @@ use crate::plan::homes;
 use crate::{Key, Link, Named, Resource, Survey, Target, Trait, Verdict};
 
 /// What a scan makes of a cluster.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Standing {

@@ -9,6 +9,8 @@ mod yaml;
 use std::time::Duration;
 
 use decom_core::{Access, Identity, Key, Outcome, Report, Timing, near_names};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use self::state::{State, Stays};
 use self::store::Location;
@@ -20,6 +22,17 @@ use crate::request::{Request, agree};
 
 const ONCE_CLEAN: &str = " once the cloud is proved clean";
 const PREVIEW: &str = "this is a preview, and nothing was changed; pass --yes to delete";
+
+#[derive(Serialize, JsonSchema)]
+pub struct Unregistered<'a> {
+    format_version: u32,
+    /// `planned`, `unregistered` or `nothing-found`.
+    outcome: &'a str,
+    cluster: &'a str,
+    /// The URL of the cluster's state.
+    state: String,
+    notes: Vec<String>,
+}
 
 impl Context<'_> {
     pub(super) async fn delete_cluster(&mut self, mut kops: Kops) -> Result<u8, Failure> {
@@ -167,9 +180,8 @@ impl Context<'_> {
         let region = state.spec.and_then(|spec| spec.region).unwrap_or("REGION".into());
         notes.push(format!("the cloud was not looked at; `decom verify --cluster {name} --region {region}` does that"));
         if self.terminal.json {
-            self.terminal.print_json(&serde_json::json!({
-                "format_version": Report::FORMAT_VERSION, "outcome": outcome, "cluster": name, "state": url, "notes": notes,
-            }))?;
+            let format_version = Report::FORMAT_VERSION;
+            self.terminal.print_json(&Unregistered { format_version, outcome, cluster: name, state: url, notes })?;
         } else {
             let notes = notes.iter().map(|note| format!("  {note}"));
             self.terminal.say(&[format!("Cluster {name}, state alone:")].into_iter().chain(notes).collect::<Vec<_>>());

@@ -12,6 +12,7 @@ use decom_core::{Access, Error, Event, Identity, Ledger, Observe, Provider, Repo
 use decom_kube::{Cloud, Management, Options};
 use tokio::time::Instant;
 
+pub use self::sweep::Json as ManagementJson;
 use super::{Context, state_folder};
 use crate::args::{AccessArgs, KubeArgs};
 use crate::failure::Failure;
@@ -119,7 +120,9 @@ impl Context<'_> {
     async fn clear(&mut self, management: &Management, survey: Survey, timing: Timing, ledger: &mut Ledger) -> Report {
         let (terminal, start) = (self.terminal, Instant::now());
         let mut last_line = start;
+        let mut recorder = terminal.pictures.record(|| survey.plan_report(management));
         let mut show = |event: Event| {
+            recorder.note(&event);
             let line = match &event {
                 Event::Warning(_) => event.to_string(),
                 _ if terminal.quiet => return,

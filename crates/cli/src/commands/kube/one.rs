@@ -11,6 +11,7 @@ use super::{Context, Deadline, options, rerun};
 use crate::args::Common;
 use crate::commands::check_destination;
 use crate::failure::Failure;
+use crate::picture::Sheet;
 use crate::render::{self, View};
 use crate::request::Request;
 
@@ -248,13 +249,13 @@ impl Context<'_> {
         cloud: Option<Report>,
         common: &Common,
     ) -> Result<u8, Failure> {
-        if cloud.is_none() {
-            return self.conclude(view, report, common.require_found);
-        }
+        let Some(side) = &cloud else { return self.conclude(view, report, common.require_found) };
         if !self.terminal.json {
             self.show_both(view, &report, cloud.as_ref());
         }
-        report.outcome = cloud.iter().fold(report.outcome, |outcome, cloud| worse(outcome, cloud.outcome));
+        let outcome = worse(report.outcome, side.outcome);
+        self.terminal.draw(|pictures| Sheet::of_both(view, [&report, side], outcome, pictures));
+        report.outcome = outcome;
         report.error = report.error.or_else(|| cloud.as_ref()?.error.clone());
         if self.terminal.json {
             self.terminal.print_json(&Json { report: &report, cloud: &cloud })?;

@@ -4,18 +4,20 @@ use std::time::Duration;
 
 use decom_core::{Blocker, Gap, Identity, Observe, Outcome, Report, Survey, Target, Timing};
 use decom_kube::{ClusterSummary, Management, Options};
+use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::time::Instant;
 
 use super::{Context, Deadline, options, rerun};
 use crate::args::{AccessArgs, Scan};
 use crate::failure::Failure;
+use crate::picture::Sheet;
 use crate::render;
 
 const MIN_AGE: Duration = Duration::from_secs(3600);
 
-#[derive(Serialize)]
-struct Json<'a> {
+#[derive(Serialize, JsonSchema)]
+pub struct Json<'a> {
     format_version: u32,
     outcome: Outcome,
     error: &'a Option<String>,
@@ -94,8 +96,9 @@ impl Context<'_> {
             let json = Json { format_version, outcome, error, identity, clusters, blockers, gaps, notes, seconds };
             self.terminal.print_json(&json)?;
         } else {
-            self.terminal.say(&render::clusters(clusters, &report, self.terminal.verbose));
+            self.terminal.say_result(&render::clusters(clusters, &report, self.terminal.verbose), report.outcome);
         }
+        self.terminal.draw(|pictures| Sheet::of_management(clusters, &report, pictures));
         Ok(report.outcome.exit_code())
     }
 }

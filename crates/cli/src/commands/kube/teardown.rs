@@ -180,7 +180,12 @@ impl Context<'_> {
                 why = management.objection() => objection = Some(why),
             }
         };
-        let (timing, mut show) = (Timing::new(timeout, common.settle), |event| progress.show(event));
+        let mut recorder = self.terminal.pictures.record(|| survey.plan_report(provider));
+        let mut show = |event| {
+            recorder.note(&event);
+            progress.show(event);
+        };
+        let timing = Timing::new(timeout, common.settle);
         let mut report = decom_core::destroy(provider, survey, timing, ledger, &mut show, interrupt).await;
         if objection.is_some() {
             report.outcome = Outcome::Blocked;

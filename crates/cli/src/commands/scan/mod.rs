@@ -18,6 +18,7 @@ use super::Context;
 use crate::args::{Bounds, Data, Scan};
 use crate::failure::Failure;
 use crate::metrics::Metrics;
+use crate::picture::Sheet;
 use crate::providers::ProviderName;
 use crate::render;
 
@@ -112,8 +113,10 @@ impl Context<'_> {
         if terminal.json {
             terminal.print_json(&result)?;
         } else {
-            terminal.say(&render::scan(&result, terminal.verbose));
+            terminal.say_result(&render::scan(&result, terminal.verbose), result.outcome);
         }
+        let reports: Vec<&Report> = all.clusters.iter().map(|it| &it.finding.report).collect();
+        terminal.draw(|pictures| Sheet::of_scan(&result, yes.is_some(), &reports, pictures));
         Ok(result.outcome.exit_code())
     }
 }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use decom_core::scan::{Due, Finding, Standing};
 use decom_core::{Blocker, Cost, Entry, Fate, Gap, Identity, Outcome};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct ScanResult {
     pub format_version: u32,
     pub outcome: Outcome,
@@ -26,7 +27,7 @@ pub struct ScanResult {
     pub seconds: f64,
 }
 
-#[derive(Clone, PartialEq, Serialize)]
+#[derive(Clone, PartialEq, Serialize, JsonSchema)]
 pub struct PlacedGap {
     pub account: String,
     /// Empty if the whole account could not be reached.
@@ -35,7 +36,7 @@ pub struct PlacedGap {
     pub gap: Gap,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct ClusterResult {
     pub name: String,
     pub other_ids: Vec<String>,

@@ -74,7 +74,14 @@ impl Sweeper<'_> {
         let mut ledger = state_folder().map(open).unwrap_or_default();
         ledger.take_warnings().into_iter().for_each(|warning| tell(&Event::Warning(warning)));
         let mut last_line = Instant::now();
+        let mut recorder = terminal.pictures.record(|| {
+            let mut plan = finding.report.clone();
+            // The teardown makes a first listing of its own.
+            plan.seconds = 0.0;
+            plan
+        });
         let mut show = |event: Event| {
+            recorder.note(&event);
             let wanted = match event {
                 Event::Warning(_) => true,
                 _ if terminal.quiet => false,
