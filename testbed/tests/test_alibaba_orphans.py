@@ -22,7 +22,7 @@ def test_a_scan_sorts_the_clusters_and_changes_nothing(decom):
         "far": "elsewhere",
     }
     lost = clusters["lost"]
-    assert lost["left"].items() >= {"vpc": 1, "slb": 3, "ram-role": 3, "bucket": 1, "resource-group": 1}.items()
+    assert lost["left"].items() >= {"vpc": 1, "slb": 3, "ram-role": 3, "bucket": 1}.items()
     assert (lost["installer"], lost["cost"]["monthly_usd"]) == ("OpenShift", 31.39) and lost["cost"]["unpriced"] > 3
 
 

@@ -6,13 +6,20 @@ from harness import DESTROY, run_aws, shell
 import aws.scenarios  # noqa: F401  (it registers them)
 from aws.world import SCENARIOS
 
-# Whole accounts have no target, and two scenarios are for measuring.
-NOT_TEARDOWN_TESTS = {name for name in SCENARIOS if name.startswith("orphans")} | {"crowded", "large"}
+WHOLE_ACCOUNTS = {name for name in SCENARIOS if name.startswith("orphans")}
+FOR_MEASURING = {"crowded", "large", "orphans-many"}
 
 
-@pytest.mark.parametrize("scenario", sorted(SCENARIOS.keys() - NOT_TEARDOWN_TESTS))
+@pytest.mark.parametrize("scenario", sorted(SCENARIOS.keys() - WHOLE_ACCOUNTS - FOR_MEASURING))
 def test_destroy(decom, aws_policy, scenario):
     run = run_aws(scenario, [decom, *DESTROY])
+    run.assert_passed()
+    run.assert_allowed_by(aws_policy)
+
+
+@pytest.mark.parametrize("scenario", sorted(WHOLE_ACCOUNTS - FOR_MEASURING))
+def test_sweep(decom, aws_policy, scenario):
+    run = run_aws(scenario, [decom, "sweep", "--yes", "--min-age", "0s", "--settle", "1s"])
     run.assert_passed()
     run.assert_allowed_by(aws_policy)
 

@@ -8,13 +8,9 @@ import pytest
 from harness import run_aws
 from inside import YES, inside
 
-import aws.scenarios  # noqa: F401  (it registers them)
-from aws.census import ACCOUNT, OTHER_ACCOUNT
-from aws.world import SCENARIOS
-
+ACCOUNT, OTHER_ACCOUNT = "123456789012", "210987654321"
 NOW = ["--min-age", "0s"]
 SINCE = "decom/orphan-since"
-ACCOUNTS = sorted(name for name in SCENARIOS if name.startswith("orphans") and name != "orphans-many")
 
 
 def states(result):
@@ -35,13 +31,6 @@ def clocks(account):
             {"ResourceId": role["RoleName"], **tag} for tag in iam.list_role_tags(RoleName=role["RoleName"])["Tags"]
         ]
     return {(tag["ResourceId"], tag["Key"]): tag["Value"] for tag in tags if tag["Key"].startswith(SINCE)}
-
-
-@pytest.mark.parametrize("scenario", ACCOUNTS)
-def test_sweep(decom, aws_policy, scenario):
-    run = run_aws(scenario, [decom, "sweep", *YES, *NOW])
-    run.assert_passed()
-    run.assert_allowed_by(aws_policy)
 
 
 def test_orphans_changes_nothing(decom, aws_read_only_policy):
@@ -210,3 +199,11 @@ def test_bad_input_is_refused(account):
         assert cause in account.decom("sweep", "--yes", *flags, exit=2)[1], flags
     assert "--yes" in account.decom("sweep", exit=2)[1]
     assert "wrong account" in account.decom("sweep", "--yes", "--account", OTHER_ACCOUNT, exit=1)[1]
+
+
+@inside("orphans-account-wide")
+def test_a_cluster_is_found_once_though_its_iam_is_in_every_region(account):
+    result = account.json("orphans", "--region", account.region, "us-west-2", "--match", "old-*", exit=3)
+    assert [(it["region"], it["left"]["iam-role"], it["left"]["volume"]) for it in result["clusters"]] == [
+        ("us-west-2", 1, 1)
+    ]

@@ -12,7 +12,7 @@ use futures::future::join_all;
 
 use crate::client::{Api, Client, Params, Product, faults};
 use crate::kinds::{self, BUCKET, FAMILIES, INSTANCE, POLICY, RESOURCE_GROUP, ROLE, SCALING_GROUP, VPC, VSWITCH};
-use crate::marks::{Cluster, named_by};
+use crate::marks::{CONTROLLER_TAG, Cluster, named_by};
 use crate::provider::{Alibaba, open};
 use crate::{Settings, namesake};
 
@@ -121,6 +121,12 @@ impl Site for Region {
                 signs.push((name, Sign::Installer { rank: 0, name: "ACK" }));
             } else if resource.tags.contains_key("sigs.k8s.io/cloud-provider-alibaba/origin") && how == "owned" {
                 signs.push((name, Sign::Installer { rank: 1, name: "OpenShift" }));
+            }
+            // Only the installer is known to give the controller and the nodes one name.
+            let infra_id = name.rsplit_once('-').is_some_and(|(_, random)| random.len() == 5);
+            let by_controller = resource.tags.get(CONTROLLER_TAG).is_some_and(|id| id == name);
+            if by_controller && !infra_id && [kinds::SLB, kinds::NLB, kinds::ALB].contains(&&*resource.key.kind) {
+                signs.push((name, Sign::Hosted("its controller's balancer may serve nodes that lack this name")));
             }
             if [INSTANCE, SCALING_GROUP].contains(&&*resource.key.kind) {
                 let job = resource.name.as_deref().and_then(|its| its.strip_prefix(name)).unwrap_or_default();

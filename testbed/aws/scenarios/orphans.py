@@ -52,6 +52,7 @@ def orphans_unscanned_region(world: World) -> None:
         group = parts.security_group(world, twin, "twin-nodes", owned("twin"))
         empty_scaling_group(world, twin, group, owned("twin"))
     extras.snapshot(world, far.tags)
+    parts.tag(world, theirs.subnet, dict.fromkeys(far.tags, "shared"))
     parts.role(world, "twin-node-role", owned("twin"), "twin-node-profile")
     parts.zone(world, f"twin.{DOMAIN}", owned("twin"))
     with world.doomed():
@@ -70,20 +71,36 @@ def orphans_region_denied(world: World) -> None:
             raise Refusal("UnauthorizedOperation", "explicit deny in a service control policy", 403)
 
     world.cloud.watchers.append(deny)
-    world.exits = {4}
-    world.must_name.append(OTHER_REGION)
+    world.exits, world.flags = {4}, ["--quiet"]
+    world.must_name += [OTHER_REGION, "left out"]
 
 
 @scenario
 def orphans_account_wide(world: World) -> None:
-    """All that is left is a role, an issuer and a private zone, of a cluster that was in another region."""
-    neighbour(world)
-    with world.doomed(), world.elsewhere(OTHER_REGION):
-        vpc = world.client("ec2").create_vpc(CidrBlock="10.7.0.0/16")["Vpc"]["VpcId"]
-        parts.record(world, parts.zone(world, f"old.{DOMAIN}", owned("old"), vpc), f"api.old.{DOMAIN}", "10.7.0.5")
-        parts.role(world, "old-node-role", owned("old"), "old-node-profile")
-        extras.oidc_provider(world, "old", owned("old"))
-        world.client("ec2").delete_vpc(VpcId=vpc)
+    """All that is left is IAM and DNS, of a cluster that was in another region. Its volume there is out of bounds."""
+    public_zone, name, domain = neighbour(world).public_zone, "old-1d3f3", f"old.{DOMAIN}"
+    with world.elsewhere(OTHER_REGION):
+        parts.volume(world, owned(name))
+        with world.doomed():
+            vpc = world.client("ec2").create_vpc(CidrBlock="10.7.0.0/16")["Vpc"]["VpcId"]
+            for zone in (parts.zone(world, domain, owned(name), vpc), public_zone):
+                parts.record(world, zone, f"*.apps.{domain}", f"a0123-456.{OTHER_REGION}.elb.amazonaws.com")
+            parts.role(world, f"{name}-worker-role", owned(name), f"{name}-worker-profile")
+            extras.oidc_provider(world, name, owned(name))
+            world.client("ec2").delete_vpc(VpcId=vpc)
+
+
+@scenario
+def orphans_expired_namesake(world: World) -> None:
+    """A cluster that expires here leaves alone the zone of its namesake in another region."""
+    with world.elsewhere(OTHER_REGION):
+        net = extras.vpc(world, owned("ci-1"))
+        parts.zone(world, f"ci-1.{DOMAIN}", owned("ci-1"), net.vpc)
+    net = extras.vpc(world, {})
+    group = parts.security_group(world, net, "nodes", {})
+    with world.doomed():
+        parts.instances(world, net.private[0], group, owned("ci-1") | {"Name": "ci-1-master-0"})
+    world.flags = ["--match", "ci-*", "--expire-after", "0s"]
 
 
 @scenario

@@ -11,6 +11,9 @@ use crate::kinds::names::{CLASSIC_BALANCER, INSTANCE, TARGET_GROUP};
 
 pub(super) const TARGET_HEALTH: &str = "elasticloadbalancing:DescribeTargetHealth";
 
+/// The states of a target by address that is not known to be dead. The last is that of one without a health check.
+const SERVING: [&str; 3] = ["healthy", "initial", "unavailable"];
+
 pub(super) async fn look(api: &Api, ours: &[Arc<Resource>], all: &Inventory) -> Result<Option<String>, Fault> {
     let leads = try_join_all(ours.iter().map(|it| living_target(api, it, all))).await?;
     let lead =
@@ -28,7 +31,7 @@ async fn living_target(api: &Api, resource: &Resource, all: &Inventory) -> Resul
             Ok(reply.iter().flat_map(|reply| reply.target_health_descriptions()).find_map(|listed| {
                 let id = listed.target()?.id().text();
                 let healthy =
-                    listed.target_health().and_then(|it| it.state()).is_some_and(|it| it.as_str() == "healthy");
+                    listed.target_health().and_then(|it| it.state()).is_some_and(|it| SERVING.contains(&it.as_str()));
                 (if id.starts_with("i-") { exists(&id) } else { healthy }).then_some(id)
             }))
         }

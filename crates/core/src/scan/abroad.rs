@@ -15,6 +15,8 @@ const REGIONS_AT_ONCE: usize = 8;
 /// What is known of one cluster's name in the other regions.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Abroad {
+    /// The other regions were searched, which they are not for a cluster that is alive here.
+    pub searched: bool,
     pub regions: Vec<String>,
     /// It has a control plane or nodes in one of them.
     pub alive: bool,
@@ -23,6 +25,11 @@ pub(super) struct Abroad {
 }
 
 impl Abroad {
+    /// The gap, unless the cluster was found elsewhere in spite of it.
+    pub fn open_question(&self) -> Option<Gap> {
+        self.gap.clone().filter(|_| self.regions.is_empty())
+    }
+
     /// Why it is not known to be absent from every other region.
     pub fn doubt(&self) -> Option<String> {
         match (&self.regions[..], &self.gap) {
@@ -67,7 +74,7 @@ impl Account {
             let search = |region: String| async { (region.clone(), self.search(region).await) };
             stream::iter(regions.to_vec()).map(search).buffer_unordered(REGIONS_AT_ONCE).collect()
         };
-        let mut abroad = Abroad::default();
+        let mut abroad = Abroad { searched: true, ..Abroad::default() };
         for (region, (clusters, gap)) in self.present.get_or_init(search).await.iter().filter(|it| it.0 != here) {
             if let Some(alive) = names.all().filter_map(|name| clusters.get(name)).max() {
                 abroad.regions.push(region.clone());

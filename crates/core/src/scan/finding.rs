@@ -40,8 +40,15 @@ pub struct Finding {
     pub swept: bool,
     /// Nothing has its marks any more. At most a tag that a sweep once set is left.
     pub gone: bool,
+    /// All that has its marks is account-wide.
+    pub regionless: bool,
+    /// It was an orphan when it was scanned, and has shown life since.
+    pub reborn: bool,
+    alive: bool,
     site: Arc<dyn Site>,
     abroad: Abroad,
+    /// The note that its IAM and DNS are not counted.
+    left_out: Option<String>,
     clock: Clock,
     may_expire: bool,
 }
@@ -72,11 +79,10 @@ impl Finding {
         let spared = plan.graph.indices().any(|at| plan.verdict(at) == Verdict::Kept && vital(at))
             || sighting.living().any(|it| survey.policy.keeps(it).is_some());
         let mut report = survey.verify_report(site.observer());
-        if let Some(doubt) = abroad.doubt().filter(|_| orphan && sighting.marked().any(|it| it.is(Trait::AccountWide)))
-        {
-            report.notes.push(format!("its account-wide resources are left out: {doubt}"));
-        }
-        report.gaps.extend(abroad.gap.clone().filter(|_| abroad.regions.is_empty() && !ruling.alive));
+        let left_out = abroad.doubt().filter(|_| orphan && sighting.marked().any(|it| it.is(Trait::AccountWide)));
+        let left_out = left_out.map(|doubt| format!("its account-wide resources are left out: {doubt}"));
+        report.notes.extend(left_out.clone());
+        report.gaps.extend(abroad.open_question());
         Self {
             names: sighting.names.clone(),
             standing: ruling.standing,
@@ -87,8 +93,12 @@ impl Finding {
             report,
             swept: false,
             gone,
+            regionless: sighting.marked().all(|it| it.is(Trait::AccountWide)),
+            reborn: false,
+            alive: ruling.alive,
             site: site.clone(),
             abroad,
+            left_out,
             clock,
             may_expire: ruling.standing == Standing::Live && ruling.certain && !spared,
         }
@@ -134,33 +144,58 @@ impl Finding {
         on_event: &mut (dyn FnMut(Event) + Send),
         interrupt: impl Future<Output = ()> + Send,
     ) -> Result<(), Error> {
-        let (site, mut interrupt) = (self.site.clone(), std::pin::pin!(interrupt));
-        let guard = Guard::new(&*site, &self.names, self.abroad.doubt());
-        let (mut survey, sighting) = tokio::select! {
-            looked = self.look_again(&guard, policy, ledger) => looked?,
-            () = &mut interrupt => return Ok(()),
-            () = tokio::time::sleep(timing.timeout) => return Ok(()),
-        };
-        if !self.is_due(due) {
-            return Ok(self.keep_clock(due).await?);
+        let mut interrupt = std::pin::pin!(interrupt);
+        let (mut site, mut visiting) = (self.site.clone(), false);
+        loop {
+            let guard = Guard::new(&*site, &self.names, &self.abroad, visiting);
+            let (survey, sighting) = tokio::select! {
+                looked = self.look_again(&site, &guard, policy, ledger) => looked?,
+                () = &mut interrupt => return Ok(()),
+                () = tokio::time::sleep(timing.timeout) => return Ok(()),
+            };
+            if !self.is_due(due) {
+                return Ok(self.keep_clock(due).await?);
+            }
+            // Only from the region that it was in can its public records be traced.
+            let Some(home) = guard.home().filter(|_| self.regionless && !visiting).cloned() else {
+                self.tear_down(&guard, survey, timing, ledger, on_event, interrupt).await;
+                if self.report.outcome.exit_code() == 0 {
+                    Clock::clear_away(&sighting).remove_stale(&*site).await?;
+                }
+                return Ok(());
+            };
+            drop(guard);
+            (site, visiting) = (site.in_region(&home), true);
         }
+    }
+
+    async fn tear_down(
+        &mut self,
+        guard: &Guard<'_>,
+        mut survey: Survey,
+        timing: Timing,
+        ledger: &mut Ledger,
+        on_event: &mut (dyn FnMut(Event) + Send),
+        interrupt: impl Future<Output = ()> + Send,
+    ) {
         if self.standing == Standing::Orphan {
             guard.arm(&survey.inventory);
         }
         survey.bind(&survey.save());
-        self.report = crate::destroy(&guard, survey, timing, ledger, on_event, interrupt).await;
-        self.swept = true;
+        let mut report = crate::destroy(guard, survey, timing, ledger, on_event, interrupt).await;
+        report.identity = self.report.identity.clone();
+        report.notes.extend(self.left_out.clone());
+        report.gaps.extend(self.abroad.open_question());
+        (self.report, self.swept) = (report, true);
         if let Some(sign) = guard.tripped_by() {
             (self.standing, self.report.outcome, self.report.error) = (Standing::Suspect, Outcome::Found, None);
-            self.reason = Some(format!("its teardown was stopped, since {sign} appeared"));
-        } else if self.report.outcome.exit_code() == 0 {
-            Clock::clear_away(&sighting).remove_stale(&*site).await?;
+            (self.reason, self.reborn) = (Some(format!("its teardown was stopped, since {sign} appeared")), true);
         }
-        Ok(())
     }
 
     async fn look_again(
         &mut self,
+        site: &Arc<dyn Site>,
         guard: &Guard<'_>,
         policy: &Policy,
         ledger: &Ledger,
@@ -168,22 +203,36 @@ impl Finding {
         let mut survey = Survey::unlisted(guard.identity(), self.names.target(), policy.clone(), ledger);
         survey.set_rerun_command(super::rerun(guard.identity(), &self.names));
         survey.adopt(guard.discover(&crate::Scope::Everything).await?);
-        let (site, swept) = (self.site.clone(), self.swept);
-        let sighting = Sighting::of(&*site, &self.names, &survey.inventory);
-        let mut fresh = Self::new(&site, &sighting, &survey, self.abroad.clone());
+        let sighting = Sighting::of(&**site, &self.names, &survey.inventory);
+        let mut fresh = Self::new(site, &sighting, &survey, self.abroad.clone());
         if fresh.standing == Standing::Orphan {
             let (plan, resources) = (&survey.plan, &survey.plan.graph.resources);
             let ours = plan.graph.indices().filter(|&at| plan.verdict(at) == Verdict::Ours);
             let ours: Vec<_> = ours.map(|at| resources[at].clone()).collect();
-            fresh.reason = site.traffic(&ours, &survey.inventory).await.unwrap_or_else(|fault| {
-                fresh.report.gaps.push(Gap::new(&[], &fault));
-                Some(format!("its balancers may be in use, since {} failed", fault.call))
-            });
+            match site.traffic(&ours, &survey.inventory).await {
+                Ok(None) => {}
+                Ok(lead) => {
+                    (fresh.reason, fresh.alive, fresh.clock) = (lead, true, Clock::default());
+                    fresh.clock.stop(&sighting, |_| true);
+                }
+                Err(fault) => {
+                    fresh.report.gaps.push(Gap::new(&[], &fault));
+                    fresh.reason = Some(format!("its balancers may be in use, since {} failed", fault.call));
+                    fresh.clock = Clock::default();
+                }
+            }
             if fresh.reason.is_some() {
-                (fresh.standing, fresh.clock) = (Standing::Suspect, Clock::default());
+                fresh.standing = Standing::Suspect;
             }
         }
-        *self = Self { swept, installer: fresh.installer.or(self.installer), ..fresh };
+        if self.swept && fresh.gone {
+            // A first attempt has taken all that had a mark. The ledger vouches for the rest.
+            (fresh.gone, fresh.standing, fresh.reason) = (false, Standing::Orphan, None);
+            fresh.clock.since = self.clock.since;
+        }
+        (fresh.swept, fresh.reborn) = (self.swept, self.standing == Standing::Orphan && fresh.alive);
+        (fresh.installer, fresh.report.identity) = (fresh.installer.or(self.installer), self.report.identity.clone());
+        *self = Self { site: self.site.clone(), ..fresh };
         Ok((survey, sighting))
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 
+use super::abroad::Abroad;
 use super::grouping::Sighting;
 use super::{Names, Sign, Site};
 use crate::{
@@ -12,11 +13,17 @@ use crate::{
     Scope, Trait, Write,
 };
 
+fn is_claim_of_ours(claim: &Claim) -> bool {
+    !matches!(claim, Claim::OtherOwned(_) | Claim::UsedBy(_) | Claim::Stranger(_))
+}
+
 /// Gives up the account-wide resources of a cluster that may be in another region too.
 pub(super) fn leave_to_namesake(resource: &mut Resource, name: &str) {
-    let claimed = |claim: &Claim| !matches!(claim, Claim::OtherOwned(_) | Claim::UsedBy(_) | Claim::Stranger(_));
-    if resource.is(Trait::AccountWide) && resource.claims.iter().any(claimed) {
-        resource.claims = vec![Claim::OtherOwned(format!("{name} in another region"))];
+    if resource.is(Trait::AccountWide) && resource.claims.iter().any(is_claim_of_ours) {
+        // A record is still judged by where it leads: one that points at a balancer here would be left dangling.
+        let theirs = resource.points_at.is_empty().then(|| Claim::OtherOwned(format!("{name} in another region")));
+        resource.claims.retain(|claim| !is_claim_of_ours(claim) || matches!(claim, Claim::Keep(_)));
+        resource.claims.extend(theirs);
     }
 }
 
@@ -24,16 +31,24 @@ pub(super) struct Guard<'a> {
     site: &'a dyn Site,
     inner: Box<dyn Provider>,
     names: Names,
-    may_be_abroad: bool,
+    abroad: Abroad,
+    /// It works in a region that the user did not name, so it may take only what all regions share.
+    visiting: bool,
+    /// The other region that something account-wide of the cluster's names.
+    home: OnceLock<String>,
     /// What existed when the cluster was last judged dead.
     known: OnceLock<HashSet<Key>>,
     tripped: OnceLock<Named>,
 }
 
 impl<'a> Guard<'a> {
-    pub fn new(site: &'a dyn Site, names: &Names, doubt: Option<String>) -> Self {
-        let (inner, known, tripped) = (site.provider(names), OnceLock::new(), OnceLock::new());
-        Self { site, inner, names: names.clone(), may_be_abroad: doubt.is_some(), known, tripped }
+    pub fn new(site: &'a dyn Site, names: &Names, abroad: &Abroad, visiting: bool) -> Self {
+        let (inner, (home, known, tripped)) = (site.provider(names), Default::default());
+        Self { site, inner, names: names.clone(), abroad: abroad.clone(), visiting, home, known, tripped }
+    }
+
+    pub fn home(&self) -> Option<&String> {
+        self.home.get()
     }
 
     /// From now on a listing fails if it shows life, or something new with the cluster's mark.
@@ -48,10 +63,15 @@ impl<'a> Guard<'a> {
     /// A zone or an issuer that names another region reads as a namesake's, but the scan has ruled one out.
     fn reclaim(&self, sighting: &Sighting, inventory: &mut Inventory) {
         let namesake = format!("{} in ", self.names.name);
-        let theirs = |claim: &Claim| matches!(claim, Claim::OtherOwned(owner) if owner.starts_with(&namesake));
-        let disowned = sighting.with(|sign| *sign == Sign::Owned).filter(|it| !it.is_marked());
-        let mut disowned: Vec<Resource> =
-            disowned.filter(|it| it.claims.iter().any(theirs)).map(|it| (**it).clone()).collect();
+        let mut disowned = Vec::new();
+        for resource in sighting.with(|sign| *sign == Sign::Owned).filter(|it| !it.is_marked()) {
+            if let [Claim::OtherOwned(owner)] = &resource.claims[..]
+                && let Some(region) = owner.strip_prefix(&namesake)
+            {
+                self.home.get_or_init(|| region.into());
+                disowned.push((**resource).clone());
+            }
+        }
         self.site.reread(&self.names, &mut disowned);
         for mut resource in disowned.into_iter().filter(Resource::is_marked) {
             resource.traits.insert(Trait::AccountWide);
@@ -77,13 +97,19 @@ impl Observe for Guard<'_> {
                 return Err(Fault::new(FaultClass::Other, "sweep", format!("{sign} appeared")));
             }
         }
-        if self.may_be_abroad {
+        if self.abroad.doubt().is_some() {
             let shared = inventory.resources.values_mut().filter(|it| it.is(Trait::AccountWide));
             shared
                 .filter(|it| !it.claims.is_empty())
                 .for_each(|it| leave_to_namesake(Arc::make_mut(it), &self.names.name));
-        } else {
+        } else if self.abroad.searched {
             self.reclaim(&sighting, &mut inventory);
+        }
+        if self.visiting {
+            let regional = inventory.resources.values_mut().filter(|it| !it.is(Trait::AccountWide));
+            for resource in regional.filter(|it| it.claims.iter().any(is_claim_of_ours)) {
+                Arc::make_mut(resource).claims = vec![Claim::Keep("its region was not named".into())];
+            }
         }
         Ok(inventory)
     }

@@ -43,13 +43,18 @@ pub(super) fn rule(sighting: &Sighting, survey: &Survey, abroad: &Abroad) -> Rul
     let (doubt, life) = (doubt(sighting, survey), life(sighting, survey));
     let live = sighting.with(|sign| *sign == Sign::ControlPlane).next().is_some();
     let (alive, certain) = (live || life.is_some(), doubt.is_none());
-    let (plan, is_placed) = (&survey.plan, |it: &Resource| !it.networks.is_empty() && !it.is(Trait::AccountWide));
+    let plan = &survey.plan;
+    // Beside a living namesake, only a network of its own shows that another cluster was here.
+    let was_here = match abroad.alive {
+        true => sighting.with(|sign| *sign == Sign::Owned).any(|it| it.is(Trait::Network)),
+        false => sighting.marked().any(|it| !it.networks.is_empty() && !it.is(Trait::AccountWide)),
+    };
     let any = |verdict| plan.graph.indices().any(|at| plan.verdict(at) == verdict);
     let (standing, reason) = if live {
         (Standing::Live, None)
     } else if life.is_some() {
         (Standing::Suspect, life)
-    } else if abroad.doubt().is_some() && !sighting.marked().any(|it| is_placed(it)) {
+    } else if abroad.doubt().is_some() && !was_here {
         (if abroad.regions.is_empty() { Standing::Suspect } else { Standing::Elsewhere }, abroad.doubt())
     } else if doubt.is_some() {
         (Standing::Suspect, doubt)

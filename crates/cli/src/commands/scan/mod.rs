@@ -4,6 +4,7 @@ pub mod result;
 mod scopes;
 mod sweeping;
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use decom_core::scan::{Due, Names, Standing};
@@ -91,7 +92,9 @@ impl Context<'_> {
         if let Some(yes) = yes {
             let has_work = all.clusters.iter().any(|it| it.chosen || it.finding.needs_clock(due));
             if has_work && !(yes && terminal.quiet) {
-                terminal.say(&render::scan(&all.result(scan, due, false, None, start), terminal.verbose));
+                let mut preview = all.result(scan, due, false, None, start);
+                preview.clusters.retain(|it| it.due || it.state == Standing::Orphan);
+                terminal.say(&render::scan(&preview, terminal.verbose));
             }
             if has_work && !yes {
                 self.confirm_that("Destroy the clusters that are due, and tag the other orphans?").await?;
@@ -172,9 +175,18 @@ impl Estate {
         if let Some(keep) = unmatched.first().filter(|_| scan.places.shard.count == 1 && all.gaps.is_empty()) {
             return Err(Failure::usage(format!("--keep {keep} matches nothing that was scanned; check the id")));
         }
+        all.drop_twins();
         let cents = |it: &Tracked| (it.finding.report.cost.monthly_usd.unwrap_or(0.0) * 100.0) as u64;
         all.clusters.sort_by_key(|it| (it.finding.standing, std::cmp::Reverse(cents(it))));
         Ok(all)
+    }
+
+    /// A cluster with only volumes or buckets in one region is also found, by its IAM and DNS, in the account's first.
+    fn drop_twins(&mut self) {
+        let name = |it: &Tracked| (it.finding.report.identity.account.clone(), it.finding.names.name.clone());
+        let placed: HashSet<_> = self.clusters.iter().filter(|it| !it.finding.regionless).map(name).collect();
+        let is_twin = |it: &Tracked| it.finding.regionless && it.finding.standing == Standing::Orphan;
+        self.clusters.retain(|it| !(is_twin(it) && placed.contains(&name(it))));
     }
 
     fn add_gaps(&mut self, account: &str, region: &str, gaps: impl IntoIterator<Item = Gap>) {
@@ -187,14 +199,17 @@ impl Estate {
 
     async fn sweep(&mut self, sweeper: &Sweeper<'_>, limit: usize) {
         let (mut due, others): (Vec<_>, Vec<_>) = self.clusters.iter_mut().partition(|it| it.chosen);
-        // One that is stuck must not take the same place every night.
-        due.sort_by_key(|it| !it.finding.report.blockers.is_empty());
-        if due.len() > limit {
-            self.notes.push(format!("--max-clusters {limit} left {} that are due for a later run", due.len() - limit));
-            due.truncate(limit);
-        }
         sweeper.keep_clocks(others.into_iter().filter(|it| it.finding.needs_clock(sweeper.due)).collect()).await;
-        sweeper.destroy(due).await;
+        let mut room = limit;
+        while room > 0 && !due.is_empty() {
+            let mut some: Vec<_> = due.drain(..room.min(due.len())).collect();
+            sweeper.destroy(some.iter_mut().map(|it| &mut **it).collect()).await;
+            // One that is stuck, or alive after all, must not take the same place every night.
+            room -= some.iter().filter(|it| !it.deleted.is_empty()).count();
+        }
+        if !due.is_empty() {
+            self.notes.push(format!("--max-clusters {limit} left {} that are due for a later run", due.len()));
+        }
     }
 
     fn result(&mut self, scan: &Scan, due: Due, swept: bool, ending: Option<Outcome>, start: Instant) -> ScanResult {

@@ -84,9 +84,9 @@ pub const SHARED_TAG: &str = "shared-tag";
 impl Tracked {
     /// Whether it was due, and something of it is still there.
     pub fn is_unfinished(&self, due: Due) -> bool {
-        let Finding { report, swept, standing, .. } = &self.finding;
+        let Finding { report, swept, reborn, .. } = &self.finding;
         let left = ![0, 4].contains(&report.outcome.exit_code());
-        left && if *swept { *standing != Standing::Suspect } else { self.chosen && self.finding.is_due(due) }
+        left && if *swept { !reborn } else { self.chosen && self.finding.is_due(due) }
     }
 
     pub fn result(&self, due: Due) -> ClusterResult {
