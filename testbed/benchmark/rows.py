@@ -55,6 +55,18 @@ ROWS = [
     # The nodes take 45 s. DeleteVolume then takes 100 volumes at once, and the other 400 at 5 a second.
     Row("large", "large", Limits(ratio=1.25, calls=900, megabytes=100), options="--size 50", floor=125, alone=True),
     Row("plan", "openshift", Limits(seconds=3, calls=90), "plan {target}", options="--read-only", alone=True),
+    *(
+        Row(
+            f"orphans-{size}",
+            "orphans-many",
+            Limits(calls=250, megabytes=200),
+            "orphans",
+            options=f"--read-only --size {size}",
+            exits=(3,),
+            alone=True,
+        )
+        for size in (20, 200)
+    ),
     # The longest chain is the NAT gateway, its vSwitch and the VPC. The scenario's volumes are workload data.
     Row(
         "alibaba",

@@ -1,5 +1,6 @@
 //! `--metrics-file`: the figures of a scan as Prometheus text. No label holds a cluster's name, so the series are few.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
 
@@ -15,25 +16,27 @@ use crate::commands::scan::result::{ClusterResult, ScanResult};
 use crate::failure::Failure;
 use crate::files;
 
+/// A gauge's name and its help text.
+type Name = (&'static str, &'static str);
 type Labels = Vec<(&'static str, String)>;
 
-const ORPHANS: (&str, &str) = ("orphans", "Clusters that are gone and have left something behind");
-const SUSPECTS: (&str, &str) = ("suspects", "Clusters that may be alive, and are never swept");
-const LIVE: (&str, &str) = ("live_clusters", "Clusters that have a control plane");
-const COST: (&str, &str) = ("orphan_monthly_cost_usd", "What the orphans' priced resources cost each month");
-const UNPRICED: (&str, &str) = ("orphan_unpriced_resources", "The orphans' resources that have no price");
-const BLOCKED: (&str, &str) = ("blocked_clusters", "Orphans and expired clusters of which something cannot go");
-const SWEPT: (&str, &str) = ("swept_clusters", "Clusters that this run destroyed");
-const GAPS: (&str, &str) = ("gaps", "Listings that failed, were denied or were cut short");
-const EXIT: (&str, &str) = ("exit_code", "The run's exit status");
-const TIME: (&str, &str) = ("last_run_timestamp_seconds", "When the run ended");
+const ORPHANS: Name = ("orphans", "Clusters that are gone and have left something behind");
+const SUSPECTS: Name = ("suspects", "Clusters that may be alive, and are never swept");
+const LIVE: Name = ("live_clusters", "Clusters that have a control plane");
+const COST: Name = ("orphan_monthly_cost_usd", "What the orphans' priced resources cost each month");
+const UNPRICED: Name = ("orphan_unpriced_resources", "The orphans' resources that have no price");
+const BLOCKED: Name = ("blocked_clusters", "Orphans and expired clusters of which something cannot go");
+const SWEPT: Name = ("swept_clusters", "Clusters that this run destroyed");
+const GAPS: Name = ("gaps", "Listings that failed, were denied or were cut short");
+const EXIT: Name = ("exit_code", "The run's exit status");
+const TIME: Name = ("last_run_timestamp_seconds", "When the run ended");
 
 #[derive(Default)]
 pub struct Metrics {
     file: Option<PathBuf>,
     /// The labels of the figures that are about the whole run.
     run: Labels,
-    gauges: std::collections::BTreeMap<(&'static str, &'static str), Family<Labels, Gauge<f64, AtomicU64>>>,
+    gauges: BTreeMap<Name, Family<Labels, Gauge<f64, AtomicU64>>>,
 }
 
 impl Metrics {
@@ -51,7 +54,7 @@ impl Metrics {
         Ok(Self { file: scan.metrics_file.clone(), run, gauges: Default::default() })
     }
 
-    fn add(&mut self, gauge: (&'static str, &'static str), labels: &Labels, value: f64) {
+    fn add(&mut self, gauge: Name, labels: &Labels, value: f64) {
         self.gauges.entry(gauge).or_default().get_or_create(labels).inc_by(value);
     }
 
