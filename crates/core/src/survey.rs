@@ -144,6 +144,11 @@ impl Survey {
         self.rerun = words;
     }
 
+    /// Whether nothing of the cluster was ever seen in the network that the target names, while another has its marks.
+    pub fn is_only_elsewhere(&self) -> bool {
+        !self.found && !self.found_earlier && self.target.network.is_some() && !homes(&self.inventory).is_empty()
+    }
+
     /// Whether `destroy` would change anything.
     pub fn has_work(&self) -> bool {
         self.plan.nodes.iter().any(|node| matches!(node.task, Task::Write(_)))
@@ -280,7 +285,7 @@ impl Survey {
             Explainer { plan: &self.plan, provider, rerun: [self.rerun.clone(), self.policy.flags()].concat() };
         report.blockers = roots.iter().map(|root| explainer.blocker(root)).collect();
         report.gaps = self.inventory.gaps.clone();
-        if let Some(chosen) = self.target.network.as_ref().filter(|_| !self.found && !self.found_earlier) {
+        if let Some(chosen) = self.target.network.as_ref().filter(|_| self.is_only_elsewhere()) {
             let elsewhere = homes(&self.inventory).into_iter();
             report.notes.extend(
                 elsewhere.map(|home| format!("nothing is in {chosen}, but a cluster of this name is in {}", home.id)),

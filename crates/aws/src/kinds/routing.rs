@@ -82,8 +82,8 @@ fn add_table(api: &Api, found: &mut Found, listed: &RouteTable) {
     let table = table.clone();
     let subnets = listed.associations().iter().filter_map(|association| association.subnet_id()).filter(|_| !main);
     found.links.extend(subnets.map(|subnet| (Key::new(names::SUBNET, subnet), Link::Uses, table.key.clone())));
-    // A table of ours takes its routes along.
-    if !table.is_marked() || main {
+    // A table of ours takes its routes along, unless a borrowed subnet turns out to need it.
+    if !table.is_marked() || main || api.settings.borrowed.iter().any(|key| &*key.kind == names::SUBNET) {
         found.resources.extend(listed.routes().iter().filter_map(|route| route_through_node(&table, route)));
     }
 }

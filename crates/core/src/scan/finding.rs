@@ -116,6 +116,11 @@ impl Finding {
         }
     }
 
+    /// Whether it is due, or may prove so once a sweep has read its control plane's age, as a scan cannot for EKS.
+    pub fn may_be_due(&self, due: Due) -> bool {
+        self.is_due(due) || (self.may_expire && due.expire_after.is_some() && self.created.is_none())
+    }
+
     /// Whether an orphan has, or can be given, the tag that its age is counted from.
     pub fn can_age(&self) -> bool {
         self.clock.since.is_some() || self.clock.can_start()
@@ -145,9 +150,9 @@ impl Finding {
         interrupt: impl Future<Output = ()> + Send,
     ) -> Result<(), Error> {
         let mut interrupt = std::pin::pin!(interrupt);
-        let (mut site, mut visiting) = (self.site.clone(), false);
+        let (mut site, mut visiting) = (self.site.clone(), None);
         loop {
-            let guard = Guard::new(&*site, &self.names, &self.abroad, visiting);
+            let guard = Guard::new(&*site, &self.names, &self.abroad, visiting.clone());
             let (survey, sighting) = tokio::select! {
                 looked = self.look_again(&site, &guard, policy, ledger) => looked?,
                 () = &mut interrupt => return Ok(()),
@@ -157,7 +162,7 @@ impl Finding {
                 return Ok(self.keep_clock(due).await?);
             }
             // Only from the region that it was in can its public records be traced.
-            let Some(home) = guard.home().filter(|_| self.regionless && !visiting).cloned() else {
+            let Some(home) = guard.home().filter(|_| self.regionless && visiting.is_none()).cloned() else {
                 self.tear_down(&guard, survey, timing, ledger, on_event, interrupt).await;
                 if self.report.outcome.exit_code() == 0 {
                     Clock::clear_away(&sighting).remove_stale(&*site).await?;
@@ -165,7 +170,7 @@ impl Finding {
                 return Ok(());
             };
             drop(guard);
-            (site, visiting) = (site.in_region(&home), true);
+            (site, visiting) = (site.in_region(&home), Some(sighting.marked().map(|it| it.key.clone()).collect()));
         }
     }
 

@@ -32,8 +32,8 @@ pub(super) struct Guard<'a> {
     inner: Box<dyn Provider>,
     names: Names,
     abroad: Abroad,
-    /// It works in a region that the user did not name, so it may take only what all regions share.
-    visiting: bool,
+    /// It works in a region that the user did not name, so it may take only these, and what all regions share.
+    visiting: Option<HashSet<Key>>,
     /// The other region that something account-wide of the cluster's names.
     home: OnceLock<String>,
     /// What existed when the cluster was last judged dead.
@@ -42,7 +42,7 @@ pub(super) struct Guard<'a> {
 }
 
 impl<'a> Guard<'a> {
-    pub fn new(site: &'a dyn Site, names: &Names, abroad: &Abroad, visiting: bool) -> Self {
+    pub fn new(site: &'a dyn Site, names: &Names, abroad: &Abroad, visiting: Option<HashSet<Key>>) -> Self {
         let (inner, (home, known, tripped)) = (site.provider(names), Default::default());
         Self { site, inner, names: names.clone(), abroad: abroad.clone(), visiting, home, known, tripped }
     }
@@ -105,9 +105,9 @@ impl Observe for Guard<'_> {
         } else if self.abroad.searched {
             self.reclaim(&sighting, &mut inventory);
         }
-        if self.visiting {
+        if let Some(shown) = &self.visiting {
             let regional = inventory.resources.values_mut().filter(|it| !it.is(Trait::AccountWide));
-            for resource in regional.filter(|it| it.claims.iter().any(is_claim_of_ours)) {
+            for resource in regional.filter(|it| !shown.contains(&it.key) && it.claims.iter().any(is_claim_of_ours)) {
                 Arc::make_mut(resource).claims = vec![Claim::Keep("its region was not named".into())];
             }
         }

@@ -12,6 +12,7 @@ use decom_core::{Access, Identity, Key, Outcome, Report, Timing, near_names};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use self::spec::Spec;
 use self::state::{State, Stays};
 use self::store::Location;
 use super::{Context, Seen};
@@ -41,12 +42,14 @@ impl Context<'_> {
             kops.common.timeout = if wait.is_zero() { Duration::MAX } else { wait };
         }
         let state = self.read_state(&kops, &name).await?;
+        // With --external the store is not read, so one that decom cannot use is no error.
+        let store = choice::location(&kops).ok().flatten();
         let Kops { mut common, yes, unregister, .. } = kops;
         let mut state = match state {
             Some(state) if unregister => return self.unregister(state, &name, yes).await,
             state => state,
         };
-        let request = request(&mut common, &name, state.as_ref())?;
+        let request = request(&mut common, &name, store, state.as_ref().and_then(|it| it.spec.as_ref()))?;
         if let Some(state) = state.take_if(|state| state.spec.is_none()) {
             return self.confirm_gone(&common, request, state, yes).await;
         }
@@ -63,9 +66,15 @@ impl Context<'_> {
         if survey.has_work() && !self.terminal.quiet {
             self.terminal.say(&render::report(View::Preview, &plan, self.terminal.verbose));
         }
+        let elsewhere = survey.is_only_elsewhere();
         let mut report = self.carry_out(&*provider, survey, Timing::new(time_left, common.settle), &mut ledger).await;
-        if let Some(state) = &mut state {
-            self.remove_if_clean(state, &mut report, &common).await;
+        match &mut state {
+            Some(state) if elsewhere => {
+                let why = "the spec's VPC holds nothing of the cluster, but another has its marks";
+                stays(&mut report, Stays::Blocked(why.into()), &state.folder.url());
+            }
+            Some(state) => self.remove_if_clean(state, &mut report, &common).await,
+            None => {}
         }
         if report.outcome == Outcome::Clean {
             report
@@ -117,12 +126,14 @@ impl Context<'_> {
         if survey.has_work() {
             return Err(Failure::usage(format!(
                 "there is no {url}/config, but {} has resources in {}; nothing was changed. Check --state. \
-                 --external goes by tags alone, and so cannot know what was borrowed",
+                 If an earlier run removed the state, they may be what the cluster borrowed, and --unregister --data \
+                 delete removes its backups. --external goes by tags alone, and so would take what was borrowed",
                 report.cluster, report.identity.region
             )));
         }
         report.notes.push(format!("there is no {url}/config"));
-        if state.has_files() {
+        let placed = report.ever_seen || common.access.region.is_some() || common.access.account.is_some();
+        if state.has_files() || (state.would_take_backups() && !placed) {
             // The cluster may well be running in another region.
             let why = "without its spec the cluster's region is unknown; if it is gone, use --unregister";
             stays(&mut report, Stays::Blocked(why.into()), &url);
@@ -190,28 +201,31 @@ impl Context<'_> {
     }
 }
 
-fn request(common: &mut Common, name: &str, state: Option<&State>) -> Result<Request, Failure> {
+fn request(common: &mut Common, name: &str, store: Option<Location>, spec: Option<&Spec>) -> Result<Request, Failure> {
     common.target.cluster = Some(name.into());
     // kops assumes this role for the cloud, but not for the store.
     common.access.role_arn = common.access.role_arn.take().or_else(|| choice::variable("KOPS_AWS_ROLE_ARN"));
-    let Some((state, spec)) = state.and_then(|state| Some((state, state.spec.as_ref()?))) else {
-        return Request::new(common, None);
-    };
-    agree("--region", common.access.region.as_deref(), spec.region.as_deref())?;
-    agree("--vpc", common.target.vpc.as_deref(), spec.network.as_deref())?;
-    common.access.region = spec.region.clone().or(common.access.region.take());
-    common.target.vpc = spec.network.clone().or(common.target.vpc.take());
-    if common.access.region.is_none() {
-        return Err(Failure::usage(
-            "the stored spec gives no subnet's zone, so say where the cluster is with --region",
-        ));
+    if let Some(spec) = spec {
+        agree("--region", common.access.region.as_deref(), spec.region.as_deref())?;
+        agree("--vpc", common.target.vpc.as_deref(), spec.network.as_deref())?;
+        common.access.region = spec.region.clone().or(common.access.region.take());
+        common.target.vpc = spec.network.clone().or(common.target.vpc.take());
+        if common.access.region.is_none() {
+            return Err(Failure::usage(
+                "the stored spec gives no subnet's zone; unless it is cut off, say where the cluster is with --region",
+            ));
+        }
     }
     // A store may serve other clusters, whatever its bucket's tags say.
-    let bucket =
-        if let Location::S3 { bucket, .. } = &state.folder.store { Some(Key::new("bucket", bucket)) } else { None };
+    let others = spec.iter().flat_map(|spec| &spec.stores).filter_map(|(_, url)| Location::parse(url).ok());
+    let buckets = store.into_iter().chain(others).filter_map(|store| match store {
+        Location::S3 { bucket, .. } => Some(Key::new("bucket", &bucket)),
+        Location::Disk(_) => None,
+    });
+    let borrowed = spec.iter().flat_map(|spec| spec.borrowed.iter().cloned()).chain(buckets);
     let mut request = Request::new(common, None)?;
-    let settings = decom_aws::Settings::borrowing(spec.borrowed.iter().cloned().chain(bucket));
-    request.settings = serde_json::to_value(settings).map_err(Failure::could_not_run)?;
+    request.settings =
+        serde_json::to_value(decom_aws::Settings::borrowing(borrowed)).map_err(Failure::could_not_run)?;
     Ok(request)
 }
 

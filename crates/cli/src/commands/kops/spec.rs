@@ -9,7 +9,7 @@ use super::yaml::{documents, texts, values};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Spec {
-    /// None if every subnet is given by its id alone.
+    /// None if no subnet has a zone.
     pub region: Option<String>,
     /// The VPC, if it is borrowed.
     pub network: Option<String>,
@@ -41,9 +41,6 @@ impl Spec {
                 .concat())
         };
         let (zones, subnets) = (network("subnets.*.zone")?, network("subnets.*.id")?);
-        if zones.is_empty() && subnets.is_empty() {
-            return Err("no subnet has a zone or an id, so the file may be cut off".into());
-        }
         let regions = zones.into_iter().map(region_of).collect::<Result<Vec<_>, _>>()?;
         let mut spec = Self {
             region: only("regions", regions)?,
@@ -196,7 +193,6 @@ mod tests {
             (V2.replace("nat-0c3", "NAT-0c3"), "egress"),
             (V2.replace("  sshKeyName", "  networkID: vpc-0f6\n  sshKeyName"), "not valid YAML"),
             (V2.replace("name: webhook", "name: \"s3cret"), "not valid YAML (line"),
-            (V2.split("  subnets:\n  - cidr").next().unwrap().into(), "cut off"),
             (format!("{V2}---\n{V2}"), "several"),
             ("s3cret".into(), "no kops Cluster"),
         ] {

@@ -87,6 +87,10 @@ impl State {
         self.files.known.iter().chain(&self.files.unknown).any(|file| !file.is_empty())
     }
 
+    pub fn would_take_backups(&self) -> bool {
+        self.with_backups && !self.files.backups.is_empty()
+    }
+
     fn due(&self) -> Vec<String> {
         self.files.known.iter().chain(self.files.backups.iter().filter(|_| self.with_backups)).cloned().collect()
     }

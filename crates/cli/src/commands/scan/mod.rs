@@ -93,6 +93,9 @@ impl Context<'_> {
             let has_work = all.clusters.iter().any(|it| it.chosen || it.finding.needs_clock(due));
             if has_work && !(yes && terminal.quiet) {
                 let mut preview = all.result(scan, due, false, None, start);
+                let undated = all.clusters.iter().filter(|it| it.chosen && !it.finding.is_due(due));
+                let note = |it: &Tracked| format!("{} goes too, if it proves old enough", it.finding.names.name);
+                preview.notes.extend(undated.map(note));
                 preview.clusters.retain(|it| it.due || it.state == Standing::Orphan);
                 terminal.say(&render::scan(&preview, terminal.verbose));
             }
@@ -154,7 +157,7 @@ impl Estate {
                             finding.standing == Standing::Elsewhere && covered && finding.report.resources.is_empty();
                         Tracked {
                             hidden: told,
-                            chosen: finding.is_due(due),
+                            chosen: finding.may_be_due(due),
                             finding,
                             error: None,
                             deleted: Default::default(),
