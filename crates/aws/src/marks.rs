@@ -92,7 +92,7 @@ pub(crate) fn is_default_eks_name(eks: &str, capa: &str) -> bool {
 }
 
 /// The region that an account-wide resource says it serves: by Karpenter's tag, by its stack, or as an EKS issuer.
-fn served_region(resource: &Resource) -> Option<&str> {
+pub(crate) fn served_region(resource: &Resource) -> Option<&str> {
     let tag = |key: &str| resource.tags.get(key).map(String::as_str);
     let issuer = resource.id().strip_prefix("oidc.eks.").filter(|_| &*resource.key.kind == names::OIDC_PROVIDER);
     tag("topology.kubernetes.io/region")

@@ -1,6 +1,8 @@
 """Whole accounts, for `sweep --yes --min-age 0s`. None has a target. `orphans` itself is in `installers`."""
 
-from .. import census, extras, parts
+import time
+
+from .. import census, eks, extras, parts
 from ..cloud import Call, Refusal
 from ..clusters import DOMAIN, owned
 from ..parts import Network, Tags
@@ -104,6 +106,20 @@ def orphans_expired_namesake(world: World) -> None:
 
 
 @scenario
+def orphans_eks(world: World) -> None:
+    """One eksctl cluster expires, one does not match, and one has left only an issuer in another region."""
+    eks.eksctl(world, "prod")
+    with world.doomed():
+        eks.eksctl(world, "ci-1")
+        world.client("iam").create_open_id_connect_provider(
+            Url=f"https://oidc.eks.{OTHER_REGION}.amazonaws.com/id/0A1B",
+            ThumbprintList=["a" * 40],
+            Tags=parts.pairs({eks.EKSCTL: "ci-2"}),
+        )
+    world.flags = ["--match", "ci-*", "--expire-after", "1ms"]
+
+
+@scenario
 def orphans_young(world: World) -> None:
     """A half-installed cluster looks like an orphan. Only `--min-age` saves it."""
     neighbour(world)
@@ -145,7 +161,12 @@ def orphans_suspects(world: World) -> None:
     )
     targets = extras.target_group(world, "k8s-web", net, {"elbv2.k8s.aws/cluster": "lbc-name"})
     world.client("elbv2").register_targets(TargetGroupArn=targets, Targets=[{"Id": theirs.node}])
-    world.must_name += ["id-of-nobody", "csi-name", "ccm-name", "lbc-name"]
+    logs, insights = world.client("logs"), {"logGroupName": "/aws/containerinsights/agent-name/host"}
+    logs.create_log_group(**insights)
+    logs.create_log_stream(**insights, logStreamName="node")
+    event = {"timestamp": int(time.time() * 1000), "message": "alive"}
+    logs.put_log_events(**insights, logStreamName="node", logEvents=[event])
+    world.must_name += ["agent-name", "id-of-nobody", "csi-name", "ccm-name", "lbc-name"]
 
 
 @scenario

@@ -61,7 +61,7 @@ impl Kind for LogGroups {
         if api.marks.is_nobodys() {
             // One that the index lacks has no tags, and asking would cost a call for each cluster.
             for group in groups {
-                let tags = api.memo.indexed_tags(group.detail("arn")).unwrap_or_default();
+                let tags = group.aliases.iter().find_map(|arn| api.memo.indexed_tags(arn)).unwrap_or_default();
                 found.add(api, group, tags);
             }
             return Ok(());

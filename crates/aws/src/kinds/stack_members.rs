@@ -72,6 +72,8 @@ const DATALESS: [&str; 19] = [
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Fate {
     Deleted,
+    /// CloudFormation takes a snapshot first, so only it may do the deleting.
+    Snapshotted,
     Retained,
     /// A condition or a parameter decides, or the template cannot be read.
     Unclear,
@@ -144,7 +146,8 @@ impl Fates {
     pub fn of(&self, logical_id: &str) -> Fate {
         let Some(definitions) = &self.0 else { return Fate::Unclear };
         match definitions.get(logical_id).and_then(|it| it.deletion_policy.as_ref()).map(Value::as_str) {
-            None | Some(Some("Delete" | "Snapshot")) => Fate::Deleted,
+            None | Some(Some("Delete")) => Fate::Deleted,
+            Some(Some("Snapshot")) => Fate::Snapshotted,
             Some(Some("Retain" | "RetainExceptOnCreate")) => Fate::Retained,
             Some(_) => Fate::Unclear,
         }

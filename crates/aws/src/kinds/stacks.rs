@@ -153,6 +153,15 @@ async fn add_insides(api: &Api, found: &mut Found, listed: &[Stack]) -> Result<(
         .filter(|(_, it)| ours(it))
         .map(|(at, it)| (at, it.detail("arn").into()))
         .collect();
+    // `--adopt` could otherwise have a stack deleted with members that nobody has looked at.
+    for stack in found.resources.iter_mut().filter(|_| !api.marks.is_nobodys()) {
+        if !wanted.iter().any(|(_, id)| id == stack.detail("arn")) {
+            let why = "it would take its members along, and those are read only for a stack with the cluster's mark";
+            stack
+                .claims
+                .push(Claim::Held { why: why.into(), fix: "delete it in CloudFormation, then run again".into() });
+        }
+    }
     let known = &known;
     let reads = wanted.iter().map(|(at, id)| async move {
         match known.get(id) {

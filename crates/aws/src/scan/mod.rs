@@ -14,13 +14,13 @@ use tokio::sync::OnceCell;
 
 use crate::api::{Api, Text};
 use crate::kinds::{self, Found, Index, KINDS, Kind, names};
-use crate::marks::Marks;
 use crate::marks::signs::{BY_ANOTHER_ACCOUNT, BY_HYPERSHIFT, HOSTED, signs};
+use crate::marks::{Marks, served_region};
 use crate::provider::Aws;
 use crate::session::Session;
 use crate::{Settings, join};
 
-pub(crate) const READS: &[&str] = &[traffic::TARGET_HEALTH];
+pub(crate) const READS: &[&str] = &[traffic::TARGET_HEALTH, traffic::LOG_STREAMS];
 pub(crate) use self::tagging::WRITES;
 
 const PRESENCE: [&str; 6] =
@@ -160,8 +160,8 @@ impl Site for Region {
             resource.claims.retain(|claim| !matches!(claim, Claim::OtherOwned(_) | Claim::UsedBy(_)));
             let account_wide = resource.is(Trait::AccountWide);
             // The scan itself weighs what is in other regions.
-            match resource.tags.get("topology.kubernetes.io/region").filter(|_| account_wide) {
-                Some(region) => Self::marks(cluster, region).read(resource),
+            match served_region(resource).filter(|_| account_wide).map(String::from) {
+                Some(region) => Self::marks(cluster, &region).read(resource),
                 None => here.read(resource),
             }
             resource.traits.extend(account_wide.then_some(Trait::AccountWide));

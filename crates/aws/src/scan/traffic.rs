@@ -1,24 +1,60 @@
-//! Whether a cluster's balancers still lead anywhere. A controller that was given another name than its cluster's
-//! marks them with a name that no node has, so they would read as an orphan.
+//! Whether what a cluster left is still in use. A controller or log agent may be given another name than its cluster's,
+//! and so may an EKS cluster that CAPA made. What has that name would then read as an orphan.
 
 use std::sync::Arc;
 
+use aws_sdk_cloudwatchlogs::types::OrderBy;
 use decom_core::{Fault, Inventory, Key, Named, Resource};
 use futures::future::try_join_all;
 
 use crate::api::{Api, Text, unless_gone};
-use crate::kinds::names::{CLASSIC_BALANCER, INSTANCE, TARGET_GROUP};
+use crate::kinds::names::{CLASSIC_BALANCER, EKS_CLUSTER, INSTANCE, LOG_GROUP, ROLE, TARGET_GROUP};
+use crate::marks::CAPA;
 
 pub(super) const TARGET_HEALTH: &str = "elasticloadbalancing:DescribeTargetHealth";
+
+pub(super) const LOG_STREAMS: &str = "logs:DescribeLogStreams";
+
+/// CloudWatch takes up to an hour to show a stream's last event.
+const RECENT_MILLISECONDS: i64 = 2 * 3600 * 1000;
 
 /// The states of a target by address that is not known to be dead. The last is that of one without a health check.
 const SERVING: [&str; 3] = ["healthy", "initial", "unavailable"];
 
 pub(super) async fn look(api: &Api, ours: &[Arc<Resource>], all: &Inventory) -> Result<Option<String>, Fault> {
-    let leads = try_join_all(ours.iter().map(|it| living_target(api, it, all))).await?;
-    let lead =
-        |(it, target): (&Arc<Resource>, Option<String>)| Some(format!("{} leads to {}", Named::from(&**it), target?));
-    Ok(ours.iter().zip(leads).find_map(lead))
+    let signs = try_join_all(ours.iter().map(|it| use_of(api, it, all))).await?;
+    let tell = |(it, sign): (&Arc<Resource>, Option<String>)| Some(format!("{} {}", Named::from(&**it), sign?));
+    match ours.iter().zip(signs).find_map(tell) {
+        None => capas_eks_cluster(api, ours, all).await,
+        sign => Ok(sign),
+    }
+}
+
+async fn use_of(api: &Api, resource: &Resource, all: &Inventory) -> Result<Option<String>, Fault> {
+    // EKS itself names the control plane's group.
+    if &*resource.key.kind != LOG_GROUP || resource.id().starts_with("/aws/eks/") {
+        return Ok(living_target(api, resource, all).await?.map(|target| format!("leads to {target}")));
+    }
+    let request = api.logs.describe_log_streams().log_group_name(resource.id()).order_by(OrderBy::LastEventTime);
+    let reply = unless_gone(call!(api, LOG_STREAMS, request.descending(true).limit(1)))?;
+    let last = reply.and_then(|reply| reply.log_streams().first()?.last_event_timestamp());
+    let recent = last.is_some_and(|last| jiff::Timestamp::now().as_millisecond() - last < RECENT_MILLISECONDS);
+    Ok(recent.then(|| "was written to within two hours".into()))
+}
+
+async fn capas_eks_cluster(api: &Api, ours: &[Arc<Resource>], all: &Inventory) -> Result<Option<String>, Fault> {
+    let marks = ours.iter().flat_map(|it| &it.tags).filter(|(key, value)| key.starts_with(CAPA) && *value == "owned");
+    let marks: Vec<&String> = marks.map(|(key, _)| key).collect();
+    for key in all.resources.keys().filter(|key| &*key.kind == EKS_CLUSTER && !marks.is_empty()) {
+        let reply = unless_gone(call!(api, "eks:DescribeCluster", api.eks.describe_cluster().name(&*key.id)))?;
+        let Some(cluster) = reply.and_then(|reply| reply.cluster) else { continue };
+        let role = Key::new(ROLE, cluster.role_arn().and_then(|arn| arn.rsplit('/').next()).unwrap_or_default());
+        let marked = cluster.tags().is_some_and(|tags| marks.iter().any(|&mark| tags.contains_key(mark)));
+        if marked || ours.iter().any(|it| it.key == role) {
+            return Ok(Some(format!("{key} has its mark, or uses its role")));
+        }
+    }
+    Ok(None)
 }
 
 async fn living_target(api: &Api, resource: &Resource, all: &Inventory) -> Result<Option<String>, Fault> {

@@ -208,10 +208,17 @@ impl Spread<'_> {
 
     /// To keep or protect a managed cluster means all of it: its nodes and balancers too.
     fn hold_whole_cluster(&mut self, at: usize) {
-        let on_purpose = self.holds.causes[at].as_ref().is_none_or(|cause| cause.reason == Reason::Protected);
+        let (graph, facts) = (self.graph, self.facts);
+        if !graph[at].is(Trait::WholeCluster) {
+            return;
+        }
+        // Another cause may be shown for it, and one that could not be read may be kept or protected.
+        let on_purpose = self.holds.causes[at].as_ref().is_none_or(|cause| cause.reason == Reason::Protected)
+            || (is_protected(graph, facts, at) && !facts.policy.override_protection)
+            || facts.inventory.gaps.iter().any(|gap| gap.subject.as_ref() == Some(&graph[at].key));
         let stays_whole =
             matches!(self.judgements[at].verdict, Verdict::Ours | Verdict::Kept) && !self.holds.emptied.contains(&at);
-        if self.graph[at].is(Trait::WholeCluster) && on_purpose && stays_whole {
+        if on_purpose && stays_whole {
             for other in self.graph.indices().filter(|&other| other != at) {
                 self.hold(at, other, Relation::BelongsTo);
             }

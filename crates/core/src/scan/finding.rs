@@ -222,7 +222,7 @@ impl Finding {
                 }
                 Err(fault) => {
                     fresh.report.gaps.push(Gap::new(&[], &fault));
-                    fresh.reason = Some(format!("its balancers may be in use, since {} failed", fault.call));
+                    fresh.reason = Some(format!("what it left may be in use, since {} failed", fault.call));
                     fresh.clock = Clock::default();
                 }
             }

@@ -87,7 +87,7 @@ pub trait Site: Send + Sync {
 
     fn provider(&self, cluster: &Names) -> Box<dyn Provider>;
 
-    /// Says which of a cluster's balancers still leads to something alive. It may cost a call for each.
+    /// Says what of a cluster's is still in use, such as a balancer with targets. It may cost a call for each.
     async fn traffic(&self, _ours: &[Arc<Resource>], _all: &Inventory) -> Result<Option<String>, Fault> {
         Ok(None)
     }

@@ -76,11 +76,16 @@ fn resolve(resources: &Resources, key: Key) -> Key {
 /// Returns the member, if it exists.
 fn tie_listed(resources: &mut Resources, gaps: &[Gap], owners: &[&Resource], member: &Member, key: Key) -> Option<Key> {
     let (key, stack) = (resolve(resources, key), owners[0]);
-    if member.fate != Fate::Deleted {
+    if matches!(member.fate, Fate::Retained | Fate::Unclear) {
         return tie_retained(resources, stack, member, key);
     }
     let resource = part_of(resources, gaps, &key, stack)?;
     if &*key.kind == STACK {
+        return Some(key);
+    }
+    if member.fate == Fate::Snapshotted {
+        resource.traits.insert(Trait::Data);
+        resource.link(Link::GoesWith, stack.key.clone());
         return Some(key);
     }
     owners.iter().for_each(|owner| resource.link(Link::PartOf, owner.key.clone()));
@@ -130,7 +135,7 @@ fn tie_unlisted(resources: &mut Resources, stack: &Resource, member: &Member) ->
     resource.traits.remove(&Trait::Unsupported);
     resource.traits.extend(member.may_hold_data().then_some(Trait::Data));
     resource.link(Link::GoesWith, stack.key.clone());
-    indexed.filter(|_| member.fate == Fate::Deleted)
+    indexed.filter(|_| member.fate != Fate::Unclear)
 }
 
 /// Someone else's importer also needs the members that it imports.
