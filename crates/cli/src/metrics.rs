@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
 
 use decom_core::scan::Standing;
-use decom_core::{Cost, Identity, Outcome};
+use decom_core::{Cost, Identity, Outcome, Report};
 use decom_kube::{ClusterState, ClusterSummary};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -85,16 +85,18 @@ impl Metrics {
         result.gaps.iter().for_each(|gap| self.add(GAPS, &self.place(&gap.account, &gap.region), 1.0));
     }
 
-    pub fn count_kube(&mut self, identity: &Identity, clusters: &[ClusterSummary], gaps: usize) {
+    pub fn count_kube(&mut self, report: &Report, clusters: &[ClusterSummary]) {
+        // A refusal is not among a cluster's own holds.
+        let stuck = |it: &ClusterSummary| it.blocked > 0 || (report.outcome == Outcome::Blocked && !it.left.is_empty());
         let count = |wanted: &dyn Fn(&ClusterSummary) -> bool| clusters.iter().filter(|it| wanted(it)).count() as f64;
         let gone = |it: &ClusterSummary| matches!(it.state, ClusterState::Orphan | ClusterState::Deleting);
         for (gauge, value) in [
             (ORPHANS, count(&|it| gone(it) && !it.left.is_empty())),
-            (BLOCKED, count(&|it| it.blocked > 0)),
+            (BLOCKED, count(&stuck)),
             (SWEPT, count(&|it| gone(it) && it.left.is_empty() && !it.deleted.is_empty())),
-            (GAPS, gaps as f64),
+            (GAPS, report.gaps.len() as f64),
         ] {
-            self.add(gauge, &self.place(&identity.account, &identity.region), value);
+            self.add(gauge, &self.place(&report.identity.account, &report.identity.region), value);
         }
     }
 

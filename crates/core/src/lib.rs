@@ -3,6 +3,36 @@
 //! A provider describes what it sees as [`Resource`]s and carries out single [`Action`]s. [`Survey`] looks once and
 //! plans, without any way to write. [`destroy`] takes a survey and works until the proof holds or nothing more can go.
 //! Both end in a [`Report`].
+//!
+//! # The API
+//! A program that tears clusters down needs only these. The other items are for those who write a provider.
+//!
+//! | Item | Use |
+//! | --- | --- |
+//! | [`Target`], [`Policy`] | Which cluster; the decisions that the command line takes as flags |
+//! | [`Provider`] | From `decom_aws::connect` or `decom_alibaba::connect`, with an [`Access`]; or from `decom_sim::demo` |
+//! | [`Ledger`] | Evidence that helps a second run. The default one is in memory |
+//! | [`Survey`] | One look, and the reports of `plan`, `verify` and `why` |
+//! | [`destroy`], [`Timing`], [`Event`] | The teardown, its deadline and its progress |
+//! | [`Report`], [`Outcome`], [`Error`] | What `--output json` prints; how it ended; why it could not start |
+//!
+//! ```
+//! use decom_core::{Error, Ledger, Observe, Policy, Survey, Target};
+//!
+//! /// A listing that failed is a gap, so it never counts as clean.
+//! async fn is_clean(account: &dyn Observe, cluster: Target) -> Result<bool, Error> {
+//!     let survey = Survey::take(account, cluster, Policy::default(), &Ledger::default()).await?;
+//!     Ok(survey.verify_report(account).outcome.exit_code() == 0)
+//! }
+//! ```
+//!
+//! The example `teardown` of `decom-sim` is a whole program.
+//!
+//! # Caveats
+//! - The futures need a Tokio runtime with its timer on, and with I/O for a real cloud.
+//! - A provider reads marks for the one [`Target`] that it was connected for. Give [`Survey::take`] that same target,
+//!   and connect again for another cluster.
+//! - [`destroy`] asks nobody. Check the account in [`Observe::identity`], and review the plan, before calling it.
 
 mod cost;
 mod engine;

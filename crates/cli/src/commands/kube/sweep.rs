@@ -89,7 +89,7 @@ impl Context<'_> {
         report.notes.extend(management.notes());
         report.seconds = deadline.start.elapsed().as_millis() as f64 / 1000.0;
         let clusters = &management.summary();
-        self.metrics.count_kube(&report.identity, clusters, report.gaps.len());
+        self.metrics.count_kube(&report, clusters);
         if self.terminal.json {
             let Report { format_version, outcome, ref error, ref identity, seconds, .. } = report;
             let Report { blockers, gaps, notes, .. } = &report;
