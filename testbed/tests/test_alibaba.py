@@ -107,6 +107,7 @@ def test_the_id_and_the_region_are_enough(decom, scenario):
 
 def test_the_policy_allows_no_call_that_is_never_made(decom):
     verdicts = [*(destroy_and_verify(decom, scenario) for scenario in CLEAN), destroy_by_name(decom, "openshift")]
+    verdicts.append(run(decom, "orphans", "$DECOM sweep --provider alibaba --region us-east-1 --yes"))
     assert policy(decom) == {name for verdict in verdicts for name in verdict["permissions"]}
 
 
