@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 use std::error::Error;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use aws_sdk_sts::error::{ProvideErrorMetadata, SdkError};
 use decom_core::{Fault, FaultClass, Identity, Rate};
+use futures::FutureExt;
+use futures::future::BoxFuture;
 
 use crate::Settings;
 use crate::caller::Caller;
@@ -119,15 +121,30 @@ impl Channel {
         &self,
         action: &str,
         patience: Option<Duration>,
-        send: impl Fn() -> F,
+        send: impl Fn() -> F + Sync,
     ) -> Result<T, Fault>
     where
-        F: Future<Output = Result<T, SdkError<E>>>,
+        T: Send + Sync,
+        F: Future<Output = Result<T, SdkError<E>>> + Send,
         E: ProvideErrorMetadata + Error + 'static,
     {
-        let once = || async {
+        let reply = OnceLock::new();
+        let keep = |it| drop(reply.set(it));
+        let once = || async { send().await.map(keep).map_err(|error| fault(action, &error)) }.boxed();
+        self.repeat(action, patience, &once).await?;
+        reply.into_inner().ok_or_else(|| Fault::new(FaultClass::Other, action, "no reply"))
+    }
+
+    /// Not generic, or each of the hundreds of calls would add a copy to the build's time and to the program's memory.
+    async fn repeat<'a>(
+        &self,
+        action: &str,
+        patience: Option<Duration>,
+        send: &(dyn Fn() -> BoxFuture<'a, Result<(), Fault>> + Sync),
+    ) -> Result<(), Fault> {
+        let once = || {
             tracing::debug!("{action}");
-            send().await.map_err(|error| fault(action, &error))
+            send()
         };
         let attempt = || async {
             let keys = self.keyring.prepare().await?;

@@ -85,9 +85,15 @@ impl Bucket {
         self.call(LIST, None, ask).await
     }
 
-    async fn call<T, E, F>(&self, action: &str, patience: Option<Duration>, send: impl Fn() -> F) -> Result<T, Fault>
+    async fn call<T, E, F>(
+        &self,
+        action: &str,
+        patience: Option<Duration>,
+        send: impl Fn() -> F + Sync,
+    ) -> Result<T, Fault>
     where
-        F: Future<Output = Result<T, SdkError<E>>>,
+        T: Send + Sync,
+        F: Future<Output = Result<T, SdkError<E>>> + Send,
         E: ProvideErrorMetadata + StdError + 'static,
     {
         let patience = patience.unwrap_or(PATIENCE);
