@@ -9,13 +9,12 @@ import termios
 from inside import inside
 
 
-def converse(account, answers, *flags):
-    """Runs `destroy` on a pseudo-terminal, and types each answer once its question has shown."""
+def converse(account, answers, *flags, command=None, while_asked=lambda: None):
+    """Runs `destroy`, or `command`, on a pseudo-terminal, and types each answer once its question has shown."""
     ours, its = pty.openpty()
     termios.tcsetwinsize(ours, (40, 120))
-    process = account.start(
-        "destroy", *account.target, "--settle", "1s", *flags, stdin=its, stdout=its, stderr=its, env={"TERM": "xterm"}
-    )
+    words = [*(command or ["destroy", *account.target]), "--settle", "1s", *flags]
+    process = account.start(*words, stdin=its, stdout=its, stderr=its, env={"TERM": "xterm"})
     os.close(its)
     screen, pending = b"", list(answers.items())
     while True:
@@ -26,6 +25,7 @@ def converse(account, answers, *flags):
         if not chunk:
             break
         if pending and pending[0][0].encode() in screen:
+            while_asked()
             os.write(ours, pending.pop(0)[1].encode() + b"\n")
     assert not pending, screen.decode()
     return process.wait(), screen.decode()
@@ -43,6 +43,33 @@ def test_a_terminal_is_asked_about_data_and_shown_live_progress(account):
     status, screen = converse(account, {"keep or delete": "keep", "Type yes": "yes"})
     assert status == 0 and volume in account.volumes(), screen
     assert "\x1b[2K" in screen and "waiting for instance i-" in screen and "gone: " in screen, screen
+
+
+@inside("long-untagged")
+def test_a_keep_tag_that_is_set_during_the_question_holds_though_the_tags_were_remembered(account):
+    iam = account.client("iam")
+
+    def policies():
+        return {it["PolicyName"]: it["Arn"] for it in iam.list_policies(Scope="Local")["Policies"]}
+
+    def keep():
+        for name in ("member", "adopted-1"):
+            iam.tag_policy(PolicyArn=arns[name], Tags=[{"Key": "decom/keep", "Value": "true"}])
+
+    arns = policies()
+    flags = ["--adopt", arns["adopted-1"], "--adopt", arns["adopted-2"]]
+    status, screen = converse(account, {"Type yes": "yes"}, *flags, while_asked=keep)
+    assert (status, policies().keys()) == (3, {"bystander", "member", "adopted-1"}), screen
+
+
+@inside("orphans", clean=True)
+def test_a_sweep_shows_what_is_due_and_asks(account):
+    sweep = ["sweep", "--min-age", "0s"]
+    before = account.volumes()
+    status, screen = converse(account, {"Type yes": "no"}, command=sweep)
+    assert status == 3 and screen.index("gone-1d3f3") < screen.index("Type yes") and account.volumes() == before, screen
+    status, screen = converse(account, {"Type yes": "yes"}, command=sweep)
+    assert status == 0, screen
 
 
 def test_the_demo_is_labelled_and_meets_a_node_that_comes_back(decom, tmp_path):

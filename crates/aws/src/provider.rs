@@ -62,13 +62,13 @@ impl Aws {
         Ok(inventory)
     }
 
-    /// What must be listed again, because a listing has shown the cluster's second name or has given leads.
+    /// What must be listed again, because a listing has shown the cluster's second name, leads or doubtful tags.
     fn revealed(&self, scope: &Scope, inventory: &Inventory) -> Option<Scope> {
         let marks = &self.api.marks;
         if *scope == Scope::Everything && ties::second_name::find(marks, inventory).is_some_and(|it| marks.learn(it)) {
             return Some(Scope::Everything);
         }
-        self.api.memo.leads.unfollowed(inventory)
+        self.api.memo.leads.unfollowed(inventory).or_else(|| self.api.memo.foreign.to_read_again(inventory))
     }
 
     /// A node's record or route goes before the node, so here its protection cannot wait to be learnt from a refusal.
@@ -99,6 +99,9 @@ impl Observe for Aws {
     }
 
     async fn discover(&self, scope: &Scope) -> Result<Inventory, Fault> {
+        if *scope == Scope::Everything {
+            self.api.memo.foreign.forget_index();
+        }
         let mut inventory = self.list_and_join(scope).await?;
         while let Some(more) = self.revealed(scope, &inventory) {
             inventory = self.list_and_join(&more).await?;
@@ -170,7 +173,8 @@ impl Provider for Aws {
     }
 
     async fn apply(&self, writes: &[Write]) -> Vec<Result<Presence, Fault>> {
-        match writes.first().map(|write| (write.action, kinds::named(&write.resource.key.kind))) {
+        let kind_of = |write: &Write| self.api.memo.foreign.check(writes).and(kinds::named(&write.resource.key.kind));
+        match writes.first().map(|write| (write.action, kind_of(write))) {
             None => Vec::new(),
             Some((_, Err(fault))) => vec![Err(fault); writes.len()],
             Some((Action::Delete, Ok(kind))) => {

@@ -1,6 +1,8 @@
 """What a teardown that saves calls could miss."""
 
-from .. import census
+from datetime import timedelta
+
+from .. import census, eks, extras, parts
 from ..cloud import Call
 from ..clusters import owned
 from ..world import World, scenario
@@ -41,3 +43,50 @@ def named_after_neighbours(world: World) -> None:
         queue.tags = owned("team5") if call.action == "GetResources" else dict(ours.tags)
 
     world.cloud.watchers.append(mislead)
+
+
+@scenario
+def index_catches_up(world: World) -> None:
+    """A queue with a neighbour's name has just become ours, and the tag index learns it after the first write."""
+    ours, _ = stage(world)
+    sqs = world.client("sqs")
+    for index in range(12):
+        sqs.create_queue(QueueName=f"team{index}-events", tags=owned(f"team{index}"))
+    with world.doomed():
+        sqs.create_queue(QueueName="team3-jobs", tags=ours.tags)
+    queue = census.backend("sqs", world.region).queues["team3-jobs"]
+
+    def lag(call: Call) -> None:
+        behind = call.action == "GetResources" and not any(it["mutates"] for it in world.cloud.log)
+        queue.tags = owned("team3") if behind else dict(ours.tags)
+
+    world.cloud.watchers.append(lag)
+
+
+def _old_policy(world: World, name: str, tags: parts.Tags) -> str:
+    """One so old that its tags, if they are not ours, are read only once."""
+    arn = extras.managed_policy(world, name, tags)
+    census.backend("iam", world.region).managed_policies[arn].create_date -= timedelta(days=30)
+    return arn
+
+
+@scenario
+def long_untagged(world: World) -> None:
+    """Old policies without tags prove ours only after their listing: one as a stack's member, two by `--adopt`."""
+    world.cluster = "shop"
+    _old_policy(world, "bystander", {})
+    with world.doomed():
+        member, *adopted = (_old_policy(world, name, {}) for name in ("member", "adopted-1", "adopted-2"))
+        members = [eks.member("IAM::ManagedPolicy", "member", member)]
+        eks.stack(world, "eksctl-shop-addon-audit", {eks.EKSCTL: "shop"}, members)
+    world.flags = [word for arn in adopted for word in ("--adopt", arn)]
+
+
+@scenario
+def shared_under_second_name(world: World) -> None:
+    """An old policy's `shared` tag reads as another cluster's until the EKS cluster's name is known."""
+    world.cluster, key = "shop", "kubernetes.io/cluster/team_shop-control-plane"
+    _old_policy(world, "common", {key: "shared"})
+    world.expect_untagged("common", key)
+    with world.doomed():
+        eks.capa(world, "team", "shop")

@@ -1,11 +1,11 @@
 //! What one listing has found, and what listings remember between them to save calls.
 
+mod foreign;
 mod neighbours;
 mod within;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
 
 use aws_sdk_route53::types::ResourceRecordSet;
 use aws_smithy_types::DateTime;
@@ -13,6 +13,7 @@ use decom_core::{Claim, Fault, FaultClass, Gap, Key, Link, Resource};
 use futures::future::join_all;
 use futures::{StreamExt, stream};
 
+use self::foreign::{Foreign, REMEMBERED, Source};
 use self::within::Within;
 use super::Spec;
 use super::attempts::Attempts;
@@ -21,9 +22,6 @@ use super::stacks::StackMemo;
 use super::ties::IndexedMembers;
 use crate::api::{Api, unless_gone};
 use crate::marks::{Tags, cluster_named_by};
-
-/// Something this old that lacks our mark is not about to get it.
-const SETTLED_AGE: Duration = Duration::from_secs(3600);
 
 #[derive(Default)]
 pub(crate) struct Found {
@@ -99,13 +97,17 @@ impl Found {
     where
         F: Future<Output = Result<Tags, Fault>>,
     {
-        let read = |resource: Resource| {
+        let read = |mut resource: Resource| {
             let (known, reading) = (api.memo.foreign_tags(&resource), read_tags(resource.clone()));
+            resource.details.extend(known.as_ref().map(|_| (REMEMBERED, String::new())));
             async move { (resource, if let Some(tags) = known { Ok(tags) } else { reading.await }) }
         };
         for (resource, tags) in stream::iter(listed).map(read).buffered(16).collect::<Vec<_>>().await {
             match tags {
-                Ok(tags) => api.memo.note(self.add(api, resource, tags)),
+                Ok(tags) if resource.details.contains_key(REMEMBERED) => {
+                    self.add(api, resource, tags);
+                }
+                Ok(tags) => api.memo.foreign.note(self.add(api, resource, tags), Source::Service),
                 Err(fault) => {
                     // It is still listed, so that whatever it holds stays.
                     let gone = fault.class == FaultClass::Gone;
@@ -172,7 +174,7 @@ pub(crate) struct Memo {
     pub attempts: Attempts,
     pub stacks: StackMemo,
     pub indexed_members: IndexedMembers,
-    foreign: Mutex<HashMap<Key, (Option<String>, Tags)>>,
+    pub foreign: Foreign,
     /// Route 53 deletes a record only if every field is repeated. Each is kept under its stamp.
     records: Mutex<HashMap<(Key, Option<String>), ResourceRecordSet>>,
 }
@@ -198,24 +200,10 @@ impl Memo {
     }
 
     pub(super) fn foreign_tags(&self, resource: &Resource) -> Option<Tags> {
-        if let Some(tags) = self.indexed_tags(resource.detail("arn")) {
-            return Some(tags);
+        if self.foreign.is_watched(&resource.key) {
+            return None;
         }
-        let foreign = self.foreign.lock().unwrap_or_else(PoisonError::into_inner);
-        foreign.get(&resource.key).filter(|(stamp, _)| *stamp == resource.stamp).map(|(_, tags)| tags.clone())
-    }
-
-    pub(super) fn note(&self, resource: &Resource) {
-        let created = resource.stamp.as_ref().and_then(|stamp| stamp.parse().ok()).map(Duration::from_secs);
-        let age = created.and_then(|created| SystemTime::UNIX_EPOCH.elapsed().ok()?.checked_sub(created));
-        let not_ours = resource.claims.iter().all(|claim| matches!(claim, Claim::OtherOwned(_) | Claim::UsedBy(_)));
-        if not_ours
-            && (resource.claims.iter().any(|claim| matches!(claim, Claim::OtherOwned(_)))
-                || age.is_some_and(|age| age > SETTLED_AGE))
-        {
-            let mut foreign = self.foreign.lock().unwrap_or_else(PoisonError::into_inner);
-            foreign.insert(resource.key.clone(), (resource.stamp.clone(), resource.tags.clone()));
-        }
+        self.indexed_tags(resource.detail("arn")).or_else(|| self.foreign.tags(resource))
     }
 
     pub(super) fn keep_record(&self, record: &Resource, set: ResourceRecordSet) {
