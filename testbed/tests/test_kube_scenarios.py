@@ -183,3 +183,16 @@ def test_bad_input_is_refused_before_any_call(decom, tmp_path, flags, cause):
     environment |= {"AWS_EC2_METADATA_DISABLED": "true", "ALIBABA_CLOUD_ECS_METADATA_DISABLED": "true"}
     done = subprocess.run([decom, *flags.split()], env=environment, capture_output=True, text=True, timeout=60)
     assert done.returncode == 2 and cause in done.stderr and "s3cret" not in done.stdout + done.stderr
+
+
+def test_a_token_that_ends_in_a_line_break_is_refused(decom, tmp_path):
+    config = {
+        "clusters": [{"name": "a", "cluster": {"server": "http://127.0.0.1:1"}}],
+        "users": [{"name": "a", "user": {"token": "s3cret\n"}}],
+        "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+        "current-context": "a",
+    }
+    (tmp_path / "config").write_text(json.dumps(config))
+    words = [decom, "orphans", *KUBE.split(), "--kubeconfig", tmp_path / "config"]
+    done = subprocess.run(words, env={"HOME": str(tmp_path)}, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 2 and "line break" in done.stderr and "s3cret" not in done.stdout + done.stderr

@@ -4,12 +4,17 @@ use std::time::Duration;
 
 use decom_core::{Error, Fault, FaultClass, Identity, UsageError};
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use secrecy::ExposeSecret;
 
 use crate::Options;
 use crate::client::{Client, transport_fault};
 
 pub(crate) async fn connect(options: &Options) -> Result<(Client, Identity), Error> {
     let (mut config, caller) = load(options).await?;
+    // The library would panic.
+    if config.auth_info.token.as_ref().is_some_and(|token| token.expose_secret().contains(char::is_control)) {
+        return Err(UsageError::new("the kubeconfig's token has a line break, or another control character").into());
+    }
     config.connect_timeout = Some(Duration::from_secs(5));
     // The library's own retries would hide the 429s that the throttle learns from.
     config.default_retry = false;
