@@ -21,7 +21,19 @@ use tracing_subscriber::prelude::*;
 use crate::failure::Failure;
 use crate::terminal::Terminal;
 
+/// A release cannot unwind, so a library's panic would end it with a signal, and not with one of its exit codes.
+fn exit_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::exit(1)
+    }));
+}
+
 fn main() -> ExitCode {
+    if cfg!(panic = "abort") {
+        exit_on_panic();
+    }
     let (cli, notes) = args::parse(&Vec::from_iter(std::env::args_os())).unwrap_or_else(|error| error.exit());
     let terminal = Terminal::new(&cli.display);
     notes.into_iter().for_each(|note| terminal.log(format!("note: {note}")));
