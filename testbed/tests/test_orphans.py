@@ -197,6 +197,8 @@ def test_bad_input_is_refused(account):
         (["--keep", "vol-misspelt"], "matches nothing"),
     ]:
         assert cause in account.decom("sweep", "--yes", *flags, exit=2)[1], flags
+    [note] = account.json("orphans", "--keep", "vol-elsewhere", "--shard", "0/2", exit=0)["notes"]
+    assert "vol-elsewhere matches nothing" in note
     assert "--yes" in account.decom("sweep", exit=2)[1]
     assert "wrong account" in account.decom("sweep", "--yes", "--account", OTHER_ACCOUNT, exit=1)[1]
 

@@ -174,9 +174,13 @@ impl Estate {
             return Err(failure);
         }
         all.notes.extend(all.scopes.is_empty().then(|| "no account or region falls to this shard".into()));
-        // If an id is misspelt, the resource that was meant would go. Another shard may have it.
-        if let Some(keep) = unmatched.first().filter(|_| scan.places.shard.count == 1 && all.gaps.is_empty()) {
-            return Err(Failure::usage(format!("--keep {keep} matches nothing that was scanned; check the id")));
+        // If an id is misspelt, the resource that was meant would go. But another shard, or a gap, may have it.
+        for keep in unmatched {
+            let doubt = format!("--keep {keep} matches nothing that was scanned; check the id");
+            if scan.places.shard.count == 1 && all.gaps.is_empty() {
+                return Err(Failure::usage(doubt));
+            }
+            all.notes.push(doubt);
         }
         all.drop_twins();
         let cents = |it: &Tracked| (it.finding.report.cost.monthly_usd.unwrap_or(0.0) * 100.0) as u64;
