@@ -85,8 +85,10 @@ impl Timeline {
             life => (life.accepted.is_some(), life.accepted.map_or(0, |(order, _)| order)),
         };
         let last = (0..spans.len()).filter(|&item| spans[item].is_some()).max_by_key(ending);
-        // Each step back leads to an earlier event, so the walk ends.
-        let mut critical: Vec<usize> = std::iter::successors(last, |&item| spans[item]?.behind).collect();
+        // What went and came back can be both before and after another, so the walk may meet itself.
+        let mut met = HashSet::new();
+        let walk = std::iter::successors(last, |&item| spans[item]?.behind);
+        let mut critical: Vec<usize> = walk.take_while(|&item| met.insert(item)).collect();
         critical.reverse();
         Self { listed, seconds, spans, critical }
     }
