@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::kinds::FAMILIES;
 use crate::{namesake, provider, scan};
 
-/// The RAM policy that `destroy` needs, or with `read_only`, the one for `plan`, `verify` and `why`.
+/// The RAM policy that `destroy` needs, or with `read_only`, the one for `plan`, `verify`, `why` and `orphans`.
 pub fn policy(read_only: bool) -> Value {
     let kinds = || FAMILIES.iter().flat_map(|family| family.kinds());
     let calls = (FAMILIES.iter().flat_map(|family| family.calls()).copied())

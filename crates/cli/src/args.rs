@@ -107,7 +107,7 @@ pub enum Command {
     /// Print the least permissions that decom needs
     Policy {
         provider: ProviderName,
-        /// Only those of plan, verify and why
+        /// Only those of plan, verify, why and orphans
         #[arg(long)]
         read_only: bool,
     },
