@@ -70,7 +70,7 @@ pub use model::{Claim, Key, Link, Price, Resource, State, Trait};
 pub use near::near_names;
 pub use pacer::{Pacer, Rate};
 pub use plan::{Reason, Verdict};
-pub use policy::{DataChoice, Keep, Policy, Target};
+pub use policy::{DataChoice, KEEP_TAG, Keep, Policy, Target};
 pub use provider::{Access, Action, Advice, Identity, Observe, Presence, Provider, Scope, Write};
 pub use report::{Dependency, Entry, Fate, Named, Outcome, Report, Step, Tie};
 pub use saved::SavedPlan;

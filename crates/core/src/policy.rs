@@ -120,8 +120,8 @@ pub struct Policy {
     pub only_here: bool,
 }
 
-/// The tag that keeps a resource, whatever its value.
-const KEEP_TAG: &str = "decom/keep";
+/// The tag that keeps a resource, whatever its value and the case of its key.
+pub const KEEP_TAG: &str = "decom/keep";
 
 impl Policy {
     /// Why the resource must stay, if it must.

@@ -1,7 +1,6 @@
 //! What a command found or did. Text output is rendered from this, and JSON output is this.
 
 mod dependency;
-mod shapes;
 
 use std::collections::BTreeSet;
 

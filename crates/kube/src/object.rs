@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use decom_core::{Key, Policy, Resource};
+use decom_core::{KEEP_TAG, Key, Policy, Resource};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
@@ -231,7 +231,7 @@ impl<'a> Reader<'a> {
     }
 
     fn keeps(&self, kind: &Kind, meta: &Meta) -> Option<String> {
-        if self.policy.keep.is_empty() && !meta.marks().any(|(key, _)| key.eq_ignore_ascii_case("decom/keep")) {
+        if self.policy.keep.is_empty() && !meta.marks().any(|(key, _)| key.eq_ignore_ascii_case(KEEP_TAG)) {
             return None;
         }
         let mut resource = Resource::new(&kind.label, &id(&meta.namespace, &meta.name));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use async_trait::async_trait;
-use decom_core::{Action, Claim, Fault, FaultClass, Presence, Resource, Trait, Write};
+use decom_core::{Action, Claim, Fault, FaultClass, KEEP_TAG, Presence, Resource, Trait, Write};
 use futures::future::{try_join, try_join_all};
 use reqwest::Method;
 use serde_json::Value;
@@ -63,7 +63,7 @@ async fn delete(cloud: &Cloud, it: &Resource) -> Result<Presence, Fault> {
     // Emptying cannot be undone, and the tags of an adopted bucket were never read.
     let now = serde_json::json!({"Tags": tags(bucket).await?}).tags();
     let forbids = |claim: &Claim| !matches!(claim, Claim::Owned(_) | Claim::Weak(_));
-    if now.keys().any(|key| key.eq_ignore_ascii_case("decom/keep")) || cloud.cluster.claims(&now).iter().any(forbids) {
+    if now.keys().any(|key| key.eq_ignore_ascii_case(KEEP_TAG)) || cloud.cluster.claims(&now).iter().any(forbids) {
         return Err(Fault::new(FaultClass::Other, DELETE.permission(), "its tags say that it is kept or another's"));
     }
     // What was put into an empty bucket since it was judged is data, and needs a decision.

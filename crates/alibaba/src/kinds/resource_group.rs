@@ -1,7 +1,7 @@
 //! The resource group that the installer makes. Being in it proves nothing: a member only keeps the group.
 
 use async_trait::async_trait;
-use decom_core::{Action, Claim, Fault, Presence, Resource, Trait, Write};
+use decom_core::{Action, Claim, Fault, KEEP_TAG, Presence, Resource, Trait, Write};
 use futures::future::try_join;
 use serde_json::{Value, json};
 
@@ -32,7 +32,6 @@ const MEMBERS: List = List {
     ..GROUPS
 };
 const DELETE: Api = Api::write(ResourceManager, "DeleteResourceGroup").authorized_by(Ram).gone(GONE);
-const KEEP_TAG: &str = "decom/keep";
 
 pub(super) fn is_installers(cluster: &Cluster, name: &str) -> bool {
     cluster.suffix(name) == Some("rg")
