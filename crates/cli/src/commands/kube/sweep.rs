@@ -59,7 +59,7 @@ impl Context<'_> {
         let mut deadline = Deadline::new(timeout);
         let management = self.connect_kube(options.clone(), access, deadline.left()).await?;
         let target = Target::new("_orphans")?;
-        let (mut ledger, began) = (self.open_ledger(management.identity(), &target), Instant::now());
+        let (mut ledger, mut began) = (self.open_ledger(management.identity(), &target), Instant::now());
         let mut survey = Survey::take(&management, target, options.policy.clone(), &ledger).await?;
         survey.set_rerun_command(rerun(command, &options, access));
         survey.check_keeps(&options.policy.keep)?;
@@ -74,6 +74,8 @@ impl Context<'_> {
             let asked = Instant::now();
             self.confirm(&Target::new("these")?).await?;
             deadline.excuse(asked);
+            began = Instant::now();
+            self.interrupt.unless(deadline.left(), survey.look_again(&management)).await?;
         }
         let timing = Timing::new(deadline.left_at(began), settle);
         let report = self.clear(&management, survey, timing, &mut ledger).await;

@@ -42,6 +42,9 @@ impl Context<'_> {
                 (None, _) => {}
             }
         }
+        if refusal(&sides).is_none() {
+            self.agree(&mut sides, &request, yes).await?;
+        }
         if let Some(why) = refusal(&sides) {
             let mut report = sides.survey.verify_report(&sides.management);
             if report.outcome == Outcome::Found {
@@ -50,7 +53,6 @@ impl Context<'_> {
             report.notes.extend(sides.notes.into_iter().chain([why]));
             return self.conclude_both(View::Destroy, report, None, common);
         }
-        self.agree(&mut sides, &request, yes).await?;
         let Sides { management, mut survey, mut began, mut ledger, cloud, options, deadline, notes, .. } = sides;
         let first = survey.verify_report(&management);
         let mut cloud_report = None;
@@ -101,7 +103,7 @@ impl Context<'_> {
         self.conclude_both(View::Destroy, report, cloud_report, common)
     }
 
-    /// Shows both plans, and asks.
+    /// Shows both plans, asks, and looks again: anything may be kept or held while a person thinks.
     async fn agree(&mut self, sides: &mut Sides, request: &Request, yes: bool) -> Result<(), Failure> {
         let asked = Instant::now();
         if let Some(cloud) = sides.cloud.as_mut().filter(|cloud| !yes && !cloud.survey.undecided_data().is_empty()) {
@@ -120,10 +122,17 @@ impl Context<'_> {
             if busy {
                 self.confirm(&request.target).await?;
             }
-            if let Some(cloud) = &mut sides.cloud {
-                cloud.survey.bind(&cloud.survey.save());
-            }
             sides.deadline.excuse(asked);
+            if let Some(CloudLook { side, survey, .. }) = &mut sides.cloud {
+                survey.bind(&survey.save());
+                if busy && sides.management.is_live() {
+                    self.interrupt.unless(sides.deadline.left(), survey.look_again(&*side.provider)).await?;
+                }
+            }
+            if busy {
+                sides.began = Instant::now();
+                self.interrupt.unless(sides.deadline.left(), sides.survey.look_again(&sides.management)).await?;
+            }
         }
         Ok(())
     }
