@@ -77,6 +77,8 @@ impl Sight {
             }
             if owned && row.kind == VPC {
                 self.marked_vpcs.insert(row.id.clone());
+            } else if row.kind == VPC {
+                self.marked_vpcs.remove(&row.id);
             }
         }
     }
@@ -276,5 +278,24 @@ impl Provider for Alibaba {
             self.seen().note_deletion(&write.resource, result);
         }
         results.into_iter().map(|result| result.map_err(|fault| self.weigh(kind, fault))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_vpc_stays_marked_when_it_has_gone_but_not_when_its_mark_has() {
+        let cluster = Cluster::new(&Target::new("a").unwrap(), &Settings::default());
+        let vpc = |value: &str| {
+            let tags = [serde_json::json!({"Key": cluster.installer_tag(), "Value": value})];
+            Row::new(VPC, "vpc-1", "", serde_json::json!({"VpcId": "vpc-1", "Tags": tags}))
+        };
+        let mut sight = Sight::default();
+        for (rows, marked) in [(vec![vpc("owned")], true), (vec![], true), (vec![vpc("shared")], false)] {
+            sight.add(&cluster, rows.iter());
+            assert_eq!(sight.marked_vpcs.contains("vpc-1"), marked);
+        }
     }
 }
