@@ -62,6 +62,20 @@ def test_a_keep_tag_that_is_set_during_the_question_holds_though_the_tags_were_r
     assert (status, policies().keys()) == (3, {"bystander", "member", "adopted-1"}), screen
 
 
+@inside("one-node")
+def test_a_stack_that_is_protected_during_the_question_keeps_its_members(account):
+    stacks, sqs = account.client("cloudformation"), account.client("sqs")
+    template = {"Resources": {"Jobs": {"Type": "AWS::SQS::Queue", "Properties": {"QueueName": "jobs"}}}}
+    tags = [{"Key": key, "Value": value} for key, value in account.owned.items()]
+    stacks.create_stack(StackName="extras", TemplateBody=json.dumps(template), Tags=tags)
+
+    def protect():
+        stacks.update_termination_protection(StackName="extras", EnableTerminationProtection=True)
+
+    status, screen = converse(account, {"Type yes": "yes"}, while_asked=protect)
+    assert status == 3 and len(sqs.list_queues(QueueNamePrefix="jobs").get("QueueUrls", [])) == 1, screen
+
+
 @inside("orphans", clean=True)
 def test_a_sweep_shows_what_is_due_and_asks(account):
     sweep = ["sweep", "--min-age", "0s"]

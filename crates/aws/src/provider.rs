@@ -100,7 +100,7 @@ impl Observe for Aws {
 
     async fn discover(&self, scope: &Scope) -> Result<Inventory, Fault> {
         if *scope == Scope::Everything {
-            self.api.memo.foreign.forget_index();
+            self.api.memo.begin_whole_listing();
         }
         let mut inventory = self.list_and_join(scope).await?;
         while let Some(more) = self.revealed(scope, &inventory) {

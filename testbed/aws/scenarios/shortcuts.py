@@ -45,22 +45,36 @@ def named_after_neighbours(world: World) -> None:
     world.cloud.watchers.append(mislead)
 
 
-@scenario
-def index_catches_up(world: World) -> None:
-    """A queue with a neighbour's name has just become ours, and the tag index learns it after the first write."""
-    ours, _ = stage(world)
+def _late_in_the_index(world: World, tags: parts.Tags) -> None:
+    """A queue with a neighbour's name has just got `tags`, and the tag index learns it after the first write."""
     sqs = world.client("sqs")
     for index in range(12):
         sqs.create_queue(QueueName=f"team{index}-events", tags=owned(f"team{index}"))
     with world.doomed():
-        sqs.create_queue(QueueName="team3-jobs", tags=ours.tags)
+        sqs.create_queue(QueueName="team3-jobs", tags=tags)
     queue = census.backend("sqs", world.region).queues["team3-jobs"]
 
     def lag(call: Call) -> None:
         behind = call.action == "GetResources" and not any(it["mutates"] for it in world.cloud.log)
-        queue.tags = owned("team3") if behind else dict(ours.tags)
+        queue.tags = owned("team3") if behind else dict(tags)
 
     world.cloud.watchers.append(lag)
+
+
+@scenario
+def index_catches_up(world: World) -> None:
+    """The proof asks the tag index again."""
+    ours, _ = stage(world)
+    _late_in_the_index(world, ours.tags)
+
+
+@scenario
+def orphans_index_catches_up(world: World) -> None:
+    """The proof of a sweep does not rest on what the scan read of the tag index."""
+    with world.doomed():
+        parts.network(world, owned("gone-1d3f3"), zones=1)
+    _late_in_the_index(world, owned("gone-1d3f3"))
+    world.flags = ["--match", "gone-*"]
 
 
 def _old_policy(world: World, name: str, tags: parts.Tags) -> str:

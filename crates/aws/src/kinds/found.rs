@@ -5,6 +5,7 @@ mod neighbours;
 mod within;
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use aws_sdk_route53::types::ResourceRecordSet;
@@ -13,7 +14,7 @@ use decom_core::{Claim, Fault, FaultClass, Gap, Key, Link, Resource};
 use futures::future::join_all;
 use futures::{StreamExt, stream};
 
-use self::foreign::{Foreign, REMEMBERED, Source};
+use self::foreign::{Foreign, REMEMBERED, Until};
 use self::within::Within;
 use super::Spec;
 use super::attempts::Attempts;
@@ -85,13 +86,14 @@ impl Found {
         F: Future<Output = Result<Tags, Fault>>,
     {
         neighbours::recognise(api, &listed).await;
-        self.add_singly(api, listed, read_tags).await
+        self.add_singly(api, listed, Until::RunEnds, read_tags).await
     }
 
     async fn add_singly<F>(
         &mut self,
         api: &Api,
         listed: Vec<Resource>,
+        until: Until,
         read_tags: impl Fn(Resource) -> F,
     ) -> Result<(), Fault>
     where
@@ -107,7 +109,7 @@ impl Found {
                 Ok(tags) if resource.details.contains_key(REMEMBERED) => {
                     self.add(api, resource, tags);
                 }
-                Ok(tags) => api.memo.foreign.note(self.add(api, resource, tags), Source::Service),
+                Ok(tags) => api.memo.foreign.note(self.add(api, resource, tags), until),
                 Err(fault) => {
                     // It is still listed, so that whatever it holds stays.
                     let gone = fault.class == FaultClass::Gone;
@@ -141,7 +143,7 @@ impl Found {
             known.extend(unless_gone(batch)?.unwrap_or_default());
         }
         let (known, read_tags) = (&known, &read_tags);
-        self.add_singly(api, listed, |resource| async move {
+        self.add_singly(api, listed, Until::WholeListing, |resource| async move {
             match known.get(handle(&resource)) {
                 Some(tags) => Ok(tags.clone()),
                 None => Ok(read_tags(vec![handle(&resource).into()]).await?.into_values().next().unwrap_or_default()),
@@ -170,6 +172,7 @@ pub(crate) struct Memo {
     indexes: Mutex<Vec<Arc<Index>>>,
     /// If a cluster is to be destroyed, its names. The index is then believed only of what another cluster owns.
     names: Mutex<Vec<String>>,
+    has_listed: AtomicBool,
     pub leads: Leads,
     pub attempts: Attempts,
     pub stacks: StackMemo,
@@ -180,6 +183,15 @@ pub(crate) struct Memo {
 }
 
 impl Memo {
+    /// A whole listing follows a question or serves as the proof, so it forgets what may have changed unseen.
+    pub fn begin_whole_listing(&self) {
+        self.foreign.begin_whole_listing();
+        self.stacks.forget();
+        if self.has_listed.swap(true, Ordering::Relaxed) {
+            self.indexes.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        }
+    }
+
     pub fn learn(&self, index: Arc<Index>) {
         self.indexes.lock().unwrap_or_else(PoisonError::into_inner).push(index);
     }

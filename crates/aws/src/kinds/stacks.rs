@@ -37,9 +37,15 @@ impl Insides {
     }
 }
 
-/// The insides by stack id, and the state of all stacks when they were read. Only a change of some stack alters them.
+/// The insides by stack id, and the state of all stacks when they were read. Only protection can change unseen.
 #[derive(Default)]
 pub(crate) struct StackMemo(Mutex<(String, HashMap<String, Insides>)>);
+
+impl StackMemo {
+    pub(super) fn forget(&self) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Default::default();
+    }
+}
 
 pub(super) struct Stacks;
 

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use decom_core::{Action, Claim, Fault, FaultClass, Inventory, Key, Link, Resource, Scope, Write};
+use decom_core::{Claim, Fault, FaultClass, Inventory, Key, Link, Resource, Scope, Write};
 
 use crate::kinds::names::STACK;
 use crate::marks::Tags;
@@ -18,11 +18,12 @@ pub(super) const REMEMBERED: &str = "remembered";
 /// Something this old that lacks our mark is not about to get it.
 const SETTLED_AGE: Duration = Duration::from_secs(3600);
 
+/// For how long tags are remembered.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Source {
-    Service,
-    /// The tag index, which lags.
-    Index,
+pub(super) enum Until {
+    RunEnds,
+    /// For those of the tag index, which lags, and for those that are cheap to read again.
+    WholeListing,
 }
 
 #[derive(Default)]
@@ -31,7 +32,7 @@ pub(crate) struct Foreign(Mutex<Known>);
 #[derive(Default)]
 struct Known {
     /// Each with the stamp of the resource that had them.
-    tags: HashMap<Key, (Option<String>, Tags, Source)>,
+    tags: HashMap<Key, (Option<String>, Tags, Until)>,
     watched: HashSet<Key>,
 }
 
@@ -49,29 +50,29 @@ impl Foreign {
         known.tags.get(&resource.key).filter(|(stamp, ..)| *stamp == resource.stamp).map(|(_, tags, _)| tags.clone())
     }
 
-    pub(super) fn note(&self, resource: &Resource, source: Source) {
+    pub(super) fn note(&self, resource: &Resource, until: Until) {
         let created = resource.stamp.as_ref().and_then(|stamp| stamp.parse().ok()).map(Duration::from_secs);
         let age = created.and_then(|created| std::time::UNIX_EPOCH.elapsed().ok()?.checked_sub(created));
         let not_ours = resource.claims.iter().all(|claim| matches!(claim, Claim::OtherOwned(_) | Claim::UsedBy(_)));
         let owned = resource.claims.iter().any(|claim| matches!(claim, Claim::OtherOwned(_)));
         if not_ours && (owned || age.is_some_and(|age| age > SETTLED_AGE)) {
-            self.known().tags.insert(resource.key.clone(), (resource.stamp.clone(), resource.tags.clone(), source));
+            self.known().tags.insert(resource.key.clone(), (resource.stamp.clone(), resource.tags.clone(), until));
         }
     }
 
-    /// The index may have caught up since it was asked, so each whole listing asks again.
-    pub fn forget_index(&self) {
-        self.known().tags.retain(|_, (.., source)| *source != Source::Index);
+    pub(super) fn begin_whole_listing(&self) {
+        self.known().tags.retain(|_, (.., until)| *until == Until::RunEnds);
     }
 
-    /// The kinds to list again, because remembered tags have proved ours, or are on a part of something that may go.
+    /// The kinds to list again, because remembered tags have proved ours, or are on something tied to what may go.
     pub fn to_read_again(&self, inventory: &Inventory) -> Option<Scope> {
         let is_ours = |claim: &Claim| {
             matches!(claim, Claim::Owned(_) | Claim::OwnedByMaker(_) | Claim::Shared(_) | Claim::Named(_))
         };
         let may_go = |key: &Key| &*key.kind == STACK || inventory.resources.get(key).is_some_and(|it| it.is_marked());
         let concerns_us = |it: &Resource| {
-            it.claims.iter().any(is_ours) || it.linked(Link::PartOf).chain(it.linked(Link::GoesWith)).any(may_go)
+            let tied = |link: Link| it.linked(link).any(may_go);
+            it.claims.iter().any(is_ours) || [Link::PartOf, Link::GoesWith, Link::Refers].into_iter().any(tied)
         };
         let doubted = inventory.resources.values().filter(|it| it.details.contains_key(REMEMBERED) && concerns_us(it));
         let mut known = self.known();
@@ -82,9 +83,7 @@ impl Foreign {
 
     /// Holds writes back until the next listing, if the planner has taken something remembered, as `--adopt` can.
     pub fn check(&self, writes: &[Write]) -> Result<(), Fault> {
-        // A reference is removed from what is foreign, whatever its tags.
-        let stale = |it: &&Write| it.action != Action::Unlink && it.resource.details.contains_key(REMEMBERED);
-        let mut stale = writes.iter().filter(stale).peekable();
+        let mut stale = writes.iter().filter(|it| it.resource.details.contains_key(REMEMBERED)).peekable();
         let Some(action) = stale.peek().map(|write| write.action.to_string()) else { return Ok(()) };
         self.known().watched.extend(stale.map(|write| write.resource.key.clone()));
         Err(Fault::new(FaultClass::InUse, action, "its tags must be read again first"))

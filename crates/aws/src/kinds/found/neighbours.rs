@@ -10,7 +10,7 @@ use std::time::Duration;
 use decom_core::{Claim, Resource};
 use futures::future::join_all;
 
-use super::foreign::Source;
+use super::foreign::Until;
 use crate::api::{Api, Text};
 use crate::kinds::names::{ROLE, USER};
 
@@ -48,7 +48,7 @@ async fn ask(api: &Api, batch: &[&Resource]) {
         api.marks.read(&mut resource);
         let agrees = |claim: &Claim| matches!(claim, Claim::OtherOwned(other) if is_named_after(listed.id(), other));
         if resource.claims.iter().any(agrees) {
-            api.memo.foreign.note(&resource, Source::Index);
+            api.memo.foreign.note(&resource, Until::WholeListing);
         }
     }
 }
