@@ -142,6 +142,7 @@ pub(crate) struct Binding {
     bystanders: HashSet<Key>,
     /// What now carries the cluster's name is still the cluster that was planned.
     same_cluster: bool,
+    outlived: bool,
 }
 
 impl Binding {
@@ -155,17 +156,26 @@ impl Binding {
             networks: saved.networks.clone(),
             bystanders: saved.bystanders.iter().flat_map(|(kind, ids)| ids.iter().map(|id| key(kind, id))).collect(),
             same_cluster: false,
+            outlived: false,
         };
         let resources = || inventory.resources.values();
         let new = |resource: &Resource| !binding.covers(resource) && !binding.bystanders.contains(&resource.key);
         let remains = resources().any(|resource| binding.covers(resource) && resource.is_marked());
         let moved =
             saved.target.network.is_none() && homes(inventory).iter().any(|home| !saved.networks.contains(home));
-        let reborn = resources()
-            .any(|resource| resource.is(Trait::ControlPlane) && resource.is_marked() && new(resource))
-            && !resources().any(|resource| resource.creates() && binding.covers(resource));
+        let planes = || resources().filter(|it| it.is(Trait::ControlPlane) && it.is_marked() && new(it));
+        let reborn = planes().next().is_some() && !resources().any(|it| it.creates() && binding.covers(it));
+        // Of a kind that the plan lacks, what was held then cannot be told from what is new.
+        let surely_reborn = reborn && planes().any(|it| binding.kinds.contains(&it.key.kind));
+        let spent = !binding.planned.is_empty() && !resources().any(|resource| binding.covers(resource));
         binding.same_cluster = saved.target.unique || (remains && !moved && !reborn);
+        binding.outlived = !binding.same_cluster && (spent || moved || surely_reborn);
         binding
+    }
+
+    /// Whether the account has changed in a way that points to a later cluster of the same name.
+    pub fn is_outlived(&self) -> bool {
+        self.outlived
     }
 
     pub fn covers(&self, resource: &Resource) -> bool {
@@ -186,12 +196,12 @@ impl Binding {
             (only_untag && verdict != Verdict::Shared).then_some("it was only to lose a tag")
         } else if self.bystanders.contains(&resource.key) {
             Some("it existed then, and was to stay")
-        } else if !self.same_cluster {
+        } else if !self.same_cluster && (self.outlived || self.kinds.contains(&resource.key.kind)) {
             Some("it may belong to a later cluster of the same name")
+        } else if !self.kinds.contains(&resource.key.kind) {
+            Some("nothing of its kind was to go")
         } else if resource.is(Trait::Data) {
             Some("it is new, and holds workload data")
-        } else if !self.kinds.contains(&resource.key.kind) {
-            Some("it is new, and the plan has nothing of its kind")
         } else {
             elsewhere.then_some("it is new, and in another network")
         }

@@ -158,7 +158,10 @@ impl Survey {
     pub fn undecided_data(&self) -> Vec<Named> {
         let causes = self.plan.holds.causes.iter().zip(&self.plan.graph.resources);
         let undecided = causes.filter(|(cause, _)| cause.as_ref().is_some_and(|it| it.reason == Reason::DataUndecided));
-        undecided.map(|(_, resource)| Named::from(&**resource)).collect()
+        // No answer could widen a reviewed plan.
+        let binding = self.memory.binding.as_ref();
+        let open = undecided.filter(|(_, it)| binding.is_none_or(|plan| plan.forbids(it, Verdict::Ours).is_none()));
+        open.map(|(_, resource)| Named::from(&**resource)).collect()
     }
 
     pub fn decide_data(&mut self, choice: DataChoice) {

@@ -37,11 +37,36 @@ pub(crate) struct Holds {
 
 impl Holds {
     pub(super) fn new(graph: &Graph, judgements: &[Judgement], facts: Facts<'_>) -> Self {
-        let count = graph.resources.len();
+        let concerns_us = |at: usize| matches!(judgements[at].verdict, Verdict::Ours | Verdict::Shared);
+        let own = |at: usize| concerns_us(at).then(|| own_cause(graph, judgements, facts, at)).flatten();
+        let mut holds = Self::spread(graph, judgements, facts, graph.indices().map(own).collect());
+        let Some(binding) = &facts.memory.binding else { return holds };
+        // A reviewed plan leaves out all that was held then. It is the cause only where nothing else still is.
+        loop {
+            let free = |&at: &usize| concerns_us(at) && !holds.held[at] && graph[at].state != State::Going;
+            let forbids = |at: usize| binding.forbids(&graph[at], judgements[at].verdict);
+            let of_forbidden_owner = |at: usize| {
+                let mut owners = graph.targets(at, &[Link::PartOf, Link::MemberOf]);
+                let beyond = owners.any(|owner| holds.emptied.contains(&owner) && forbids(owner).is_some());
+                (beyond && !binding.covers(&graph[at])).then_some("it is new, and what it belongs to was not to go")
+            };
+            let forbidden = |at: usize| Some((at, forbids(at).or_else(|| of_forbidden_owner(at))?));
+            let beyond: Vec<_> = graph.indices().filter(free).filter_map(forbidden).collect();
+            if beyond.is_empty() {
+                return holds;
+            }
+            for (at, why) in beyond {
+                holds.causes[at] = Some(Cause::new(Reason::NotInPlan, why));
+            }
+            holds = Self::spread(graph, judgements, facts, holds.causes);
+        }
+    }
+
+    fn spread(graph: &Graph, judgements: &[Judgement], facts: Facts<'_>, causes: Vec<Option<Cause>>) -> Self {
         let mut holds = Self {
-            held: vec![false; count],
-            causes: vec![None; count],
-            edges: vec![Vec::new(); count],
+            held: causes.iter().map(Option::is_some).collect(),
+            causes,
+            edges: vec![Vec::new(); graph.resources.len()],
             tenancies: HashMap::new(),
             serving: HashMap::new(),
             emptied: HashSet::new(),
@@ -51,10 +76,6 @@ impl Holds {
             let verdict = judgements[at].verdict;
             if verdict == Verdict::Ours && serves_tenants(graph, judgements, at) {
                 graph.networks(at).for_each(|network| holds.serving.entry(network).or_default().push(at));
-            }
-            if matches!(verdict, Verdict::Ours | Verdict::Shared) {
-                holds.causes[at] = own_cause(graph, judgements, facts, at);
-                holds.held[at] = holds.causes[at].is_some();
             }
             if verdict != Verdict::Ours || holds.held[at] {
                 pending.push(at);
@@ -96,7 +117,9 @@ fn own_cause(graph: &Graph, judgements: &[Judgement], facts: Facts<'_>, at: usiz
     {
         return cause(Reason::NameNotUnique, namesake);
     }
-    if let Some(why) = memory.binding.as_ref().and_then(|binding| binding.forbids(resource, judgement.verdict)) {
+    // The fix for any other cause would be aimed at the later cluster.
+    let outlived = memory.binding.as_ref().filter(|binding| binding.is_outlived());
+    if let Some(why) = outlived.and_then(|binding| binding.forbids(resource, judgement.verdict)) {
         return cause(Reason::NotInPlan, why);
     }
     if resource.is(Trait::Unsupported) && judgement.verdict != Verdict::Shared {

@@ -154,12 +154,33 @@ async fn a_saved_plan_takes_only_later_resources_of_its_own_kinds_that_hold_no_d
 }
 
 #[tokio::test(start_paused = true)]
+async fn what_was_held_at_the_review_stays_after_its_holder_has_left() {
+    let (mut cloud, built) = plain();
+    let before: Vec<Key> = cloud.resources.keys().cloned().collect();
+    let tenant = add_tenant(&mut cloud, &built);
+    let (sim, policy, mut ledger) = (Sim::new(cloud), Policy::default(), Ledger::default());
+    let mut bound = survey(&sim, &policy, &ledger).await;
+    let saved = bound.save();
+    bound.bind(&saved);
+    assert_eq!(roots(&bound.plan_report(&sim)), [(tenant, Reason::Tenant)]);
+
+    sim.cloud().resources.retain(|key, _| before.contains(key));
+    let mut bound = survey(&sim, &policy, &ledger).await;
+    bound.bind(&saved);
+    let report = carry_out(&sim, bound, &mut ledger).await;
+
+    assert!(roots(&report).contains(&(built.network.vpc.clone(), Reason::NotInPlan)));
+    assert!(built.network.subnets.iter().all(|subnet| ours_left(&sim).contains(subnet)));
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_old_plan_does_not_touch_a_later_cluster_of_the_same_name() {
     let (sim, policy, mut ledger) = (Sim::new(plain().0), Policy::default(), Ledger::default());
     let saved = survey(&sim, &policy, &ledger).await.save();
     assert_eq!(run(&sim, &policy).await.outcome, Outcome::Clean);
     let zone = cluster::public_zone(&mut sim.cloud());
-    Blueprint::new(DEMO_CLUSTER).build(&mut sim.cloud(), &zone);
+    let later = Blueprint::new(DEMO_CLUSTER).build(&mut sim.cloud(), &zone);
+    edit(&mut sim.cloud(), &later.balancer).traits.insert(Trait::Protected);
     sim.cloud().writes.clear();
 
     let mut bound = survey(&sim, &policy, &ledger).await;
@@ -167,4 +188,23 @@ async fn an_old_plan_does_not_touch_a_later_cluster_of_the_same_name() {
     let report = carry_out(&sim, bound, &mut ledger).await;
 
     assert_eq!((report.outcome, sim.cloud().writes.len()), (Outcome::Blocked, 0));
+    assert!(roots(&report).iter().all(|(_, reason)| *reason == Reason::NotInPlan));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_group_that_the_plan_lacks_is_not_emptied() {
+    let (cloud, _) = account(&Blueprint { scaled: false, ..Blueprint::new(DEMO_CLUSTER) });
+    let (sim, policy, mut ledger) = (Sim::new(cloud), Policy::default(), Ledger::default());
+    let saved = survey(&sim, &policy, &ledger).await.save();
+    let ours = Blueprint::new(DEMO_CLUSTER);
+    let group = ours.put(&mut sim.cloud(), "node-pool", &[Trait::Stoppable], &[]);
+    let [kept, other] = [(); 2].map(|()| ours.put(&mut sim.cloud(), "node", &[], &[(Link::MemberOf, &group)]));
+    edit(&mut sim.cloud(), &kept).tags.insert("decom/keep".into(), String::new());
+
+    let mut bound = survey(&sim, &policy, &ledger).await;
+    bound.bind(&saved);
+    let report = carry_out(&sim, bound, &mut ledger).await;
+
+    assert!(roots(&report).contains(&(other.clone(), Reason::NotInPlan)));
+    assert!(sim.cloud().writes.iter().all(|(_, key)| ![&group, &kept, &other].contains(&key)));
 }

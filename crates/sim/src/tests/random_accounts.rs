@@ -161,7 +161,8 @@ impl Maker {
     }
 }
 
-async fn check(seed: u64) -> Outcome {
+/// With `reviewed`, the run is bound to its own plan, as that of a sweep is.
+async fn check(seed: u64, reviewed: bool) -> Outcome {
     let mut maker = Maker::new(seed);
     let twists = [
         Maker::add_tenant,
@@ -181,7 +182,11 @@ async fn check(seed: u64) -> Outcome {
     truth.must_stay.extend(cloud.resources.values().filter(|it| !is_ours(it)).map(|it| it.key.clone()));
     let sim = Sim::new(cloud);
 
-    let report = run(&sim, &policy).await;
+    let mut ledger = Ledger::default();
+    let mut seen = survey(&sim, &policy, &ledger).await;
+    let shown = reviewed.then(|| seen.save());
+    shown.iter().for_each(|shown| seen.bind(shown));
+    let report = carry_out(&sim, seen, &mut ledger).await;
     // Whatever was still on its way has time to show.
     tokio::time::sleep(seconds(600)).await;
 
@@ -196,6 +201,7 @@ async fn check(seed: u64) -> Outcome {
     assert!(harm.is_empty(), "{harm:?} was written; {context}");
     assert!(truth.must_stay.iter().all(|key| cloud.resources.contains_key(key)), "a cascade did harm; {context}");
     assert_ne!(report.outcome, Outcome::TimedOut, "{context}");
+    assert!(roots(&report).iter().all(|(_, reason)| *reason != Reason::NotInPlan), "a cause is hidden; {context}");
     if report.outcome == Outcome::Clean {
         let tagged = cloud.resources.values().any(|it| it.claims.iter().any(|claim| matches!(claim, Claim::Shared(_))));
         assert!(left.is_empty() && !tagged && !truth.cannot_be_clean, "{left:?} is left; {context}");
@@ -206,11 +212,11 @@ async fn check(seed: u64) -> Outcome {
     report.outcome
 }
 
-/// Four tests, so that the seeds are spread over the cores.
-async fn check_from(first: u64) {
+/// Several tests, so that the seeds are spread over the cores.
+async fn check_from(first: u64, reviewed: bool) {
     let mut outcomes = Vec::new();
     for seed in first..first + 300 {
-        outcomes.push(check(seed).await);
+        outcomes.push(check(seed, reviewed).await);
     }
     for outcome in [Outcome::Clean, Outcome::Blocked] {
         assert!(outcomes.iter().filter(|&&it| it == outcome).count() > 60, "too few accounts end {outcome:?}");
@@ -219,20 +225,25 @@ async fn check_from(first: u64) {
 
 #[tokio::test(start_paused = true)]
 async fn no_harm_no_false_clean_and_no_hang_from_seed_0() {
-    check_from(0).await;
+    check_from(0, false).await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn no_harm_no_false_clean_and_no_hang_from_seed_300() {
-    check_from(300).await;
+    check_from(300, false).await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn no_harm_no_false_clean_and_no_hang_from_seed_600() {
-    check_from(600).await;
+    check_from(600, false).await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn no_harm_no_false_clean_and_no_hang_from_seed_900() {
-    check_from(900).await;
+    check_from(900, false).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reviewed_plan_hides_no_cause() {
+    check_from(0, true).await;
 }
