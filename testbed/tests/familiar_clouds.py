@@ -200,6 +200,26 @@ def kops_other_account(world: World) -> None:
 
 
 @scenario
+def kops_role(world: World) -> None:
+    """kops' role is for the cloud, and not for the store. `--wait 0` sets no deadline."""
+    one_volume(world)
+    store(world, spec(NAME, world.region))
+    world.flags = ["--wait", "0"]
+    world.environment["KOPS_AWS_ROLE_ARN"] = f"arn:aws:iam::{census.ACCOUNT}:role/kops"
+    cloud: set[str] = set()
+    state: set[str] = set()
+
+    def note(call: Call) -> None:
+        if call.mutates:
+            (state if call.service == "s3" else cloud).add(call.key)
+
+    world.cloud.watchers.append(note)
+    world.must_hold["only the cloud is changed with the role's keys"] = lambda: (
+        {key.startswith("ASIA") for key in cloud} == {True} and {key.startswith("ASIA") for key in state} == {False}
+    )
+
+
+@scenario
 def kops_unregister(world: World) -> None:
     """The cluster lives on, and the store has keys and a region of its own."""
     world.spare(one_volume(world))

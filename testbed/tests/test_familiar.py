@@ -82,7 +82,7 @@ def test_destroy_cluster_calls_the_service_endpoints(account):
     [
         *("kops-borrowed", "kops-borrowed-egress", "kops-backups-too", "kops-tagged-store", "kops-blocked", "kops-gap"),
         *("kops-unknown-file", "kops-store-read-only", "kops-store-unreadable", "kops-other-account"),
-        *("kops-unregister", "kops-external", "kops-past-wait"),
+        *("kops-unregister", "kops-external", "kops-past-wait", "kops-role"),
     ],
 )
 def test_delete_cluster(decom, aws_policy, scenario):

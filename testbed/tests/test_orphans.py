@@ -136,6 +136,21 @@ def test_bounds(account):
     assert states(account.json("orphans", exit=0)).keys() == {"shop-1d3f3", "asleep-1d3f3", "idle.ci.example.com"}
 
 
+@inside("orphans-forced", clean=True)
+def test_a_sweep_forces_nothing_unless_told_to(account):
+    flags = ["--override-protection", "--unlink-foreign"]
+    out, _ = account.decom("sweep", *YES, *NOW, exit=3)
+    assert all(flag in out for flag in flags), out
+    account.decom("sweep", *YES, *NOW, *flags, exit=0)
+
+
+def test_the_orphans_of_a_sweep_share_one_rate_limit(decom):
+    run = run_aws("orphans-many-volumes", [decom, "sweep", *YES, *NOW], time_scale=1)
+    run.assert_passed()
+    # Calls that queue in the emulator arrive closer together than they were sent, so a few may be throttled.
+    assert sum(call.get("error") == "RequestLimitExceeded" for call in run.calls) <= 5
+
+
 @inside("openshift", clean=True)
 def test_expiry_takes_only_the_live_clusters_that_match(account):
     flags = ["--match", "shop-*", "--exclude", "shop-1d3f3-*", "--expire-after", "1s"]

@@ -192,6 +192,30 @@ def orphans_stuck(world: World) -> None:
 
 
 @scenario
+def orphans_forced(world: World) -> None:
+    """An orphan's balancer is protected, and someone's rule names its group. The neighbour's protection stays."""
+    ours, theirs = one_orphan(world)
+    protection = [{"Key": "deletion_protection.enabled", "Value": "true"}]
+    for cluster in (ours, theirs):
+        arn = cluster.balancer["LoadBalancerArn"]
+        world.client("elbv2").modify_load_balancer_attributes(LoadBalancerArn=arn, Attributes=protection)
+    hub = extras.vpc(world, {"Name": "hub"})
+    with world.doomed():
+        extras.peering(world, ours.network, hub, ours.tags)
+    group = parts.security_group(world, hub, "billing-db", {"team": "billing"})
+    world.expect_removed(group, parts.allow(world, group, ours.node_group))
+    world.flags = ["--override-protection", "--unlink-foreign"]
+
+
+@scenario
+def orphans_many_volumes(world: World) -> None:
+    """Each of three orphans has fewer volumes than DeleteVolume takes at once. Together they have more."""
+    with world.doomed():
+        for number in range(135):
+            parts.volume(world, owned(f"ci-{number % 3}-1d3f3"))
+
+
+@scenario
 def orphans_shared_tags(world: World) -> None:
     """A borrowed subnet has the tags of a living cluster and of two that have vanished."""
     theirs = neighbour(world)

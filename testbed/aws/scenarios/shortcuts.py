@@ -70,10 +70,12 @@ def index_catches_up(world: World) -> None:
 
 @scenario
 def orphans_index_catches_up(world: World) -> None:
-    """The proof of a sweep does not rest on what the scan read of the tag index."""
+    """The proof of a sweep asks the tag index again. What the sweep had not judged is named, and left to the next."""
     with world.doomed():
         parts.network(world, owned("gone-1d3f3"), zones=1)
     _late_in_the_index(world, owned("gone-1d3f3"))
+    world.may_remain, world.exits = {"team3-jobs"}, {3}
+    world.must_name.append("team3-jobs")
     world.flags = ["--match", "gone-*"]
 
 
