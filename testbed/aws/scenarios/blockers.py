@@ -1,6 +1,7 @@
 """What ends a run short of clean: foreign references, protection, denials, unknown kinds and stalls."""
 
 from .. import census, extras, parts
+from ..cloud import Call, Refusal
 from ..world import World, scenario
 from .stage import PATIENCE, Small, bare_vpc, blocked, spare_node, stage
 
@@ -96,6 +97,19 @@ def denied_listing(world: World) -> None:
     world.cloud.denied = {"s3:ListAllMyBuckets"}
     blocked(world, "s3:ListAllMyBuckets")
     world.exits = {3, 4}
+
+
+@scenario
+def falsely_gone(world: World) -> None:
+    """Four deletions of the NAT gateway are answered with "not found". Its interface is not waited for in vain."""
+    stage(world)
+    lies = iter(range(4))
+
+    def deny_it(call: Call) -> None:
+        if call.name == "ec2:DeleteNatGateway" and next(lies, None) is not None:
+            raise Refusal("NatGatewayNotFound", "The NAT gateway was not found")
+
+    world.cloud.watchers.append(deny_it)
 
 
 @scenario

@@ -11,7 +11,9 @@ use super::schedule::StepId;
 use super::{Event, Run};
 use crate::memory::Cause;
 use crate::plan::{Root, Task};
-use crate::{Action, Fault, Inventory, Key, Named, Presence, Reason, Resource, Scope, State, Survey, Trait, Verdict};
+use crate::{
+    Action, Fault, Inventory, Key, Link, Named, Presence, Reason, Resource, Scope, State, Survey, Trait, Verdict,
+};
 
 /// How often things may come back, with every creator of ours dead, before something unseen is blamed.
 const COMEBACKS: u32 = 5;
@@ -181,7 +183,11 @@ impl Run<'_> {
         let writes = self.schedule.open().map(|at| &plan.nodes[at]).filter(|node| matches!(node.task, Task::Write(_)));
         watched.extend(writes.map(|node| node.subject));
         let volatile = self.provider.volatile_kinds().into_iter().map(Arc::from);
-        watched.into_iter().map(|at| plan.graph[at].key.kind.clone()).chain(volatile).collect()
+        // A "not found" can be wrong, and what goes with the owner would then be waited for until the deadline.
+        let awaited = self.schedule.awaited.values().flatten().map(|&at| &plan.graph[plan.nodes[at].subject]);
+        let owners = awaited.flat_map(|it| it.linked(Link::GoesWith)).filter(|owner| plan.graph.find(owner).is_none());
+        let owners = owners.map(|owner| owner.kind.clone());
+        watched.into_iter().map(|at| plan.graph[at].key.kind.clone()).chain(volatile).chain(owners).collect()
     }
 
     fn list(&mut self, scope: Scope) {
@@ -238,8 +244,12 @@ impl Run<'_> {
     fn carry_over(&mut self, listed: &mut Inventory) {
         for (key, resource) in std::mem::take(&mut self.survey.inventory.resources) {
             if listed.lacks(&key) {
-                let plan = &self.survey.plan;
-                if plan.graph.find(&key).is_some_and(|at| plan.verdict(at) == Verdict::Ours) {
+                let Survey { plan, memory, .. } = &self.survey;
+                let verdict = plan.graph.find(&key).map(|at| plan.verdict(at));
+                // A listing is no snapshot: the last one may have shown a disk without the node that took it along.
+                let owner = memory.ours.get(&key).and_then(|was| was.via.as_ref());
+                let taken_along = owner.is_some_and(|owner| self.deleted.contains_key(owner));
+                if verdict == Some(Verdict::Ours) || (taken_along && verdict != Some(Verdict::Kept)) {
                     self.count_gone(&resource);
                 }
                 if self.waiting_since.remove(&key).is_some() && resource.creates() {
