@@ -228,12 +228,13 @@ def orphans_shared_tags(world: World) -> None:
 
 
 def master_at(world: World, cluster: Small, action: str) -> None:
-    """A control plane appears just before the first such call."""
+    """A control plane appears just before the first such call, in the subnet that the NAT gateway holds."""
     ec2, made = census.backend("ec2", world.region), list[str]()
 
     def launch(call: Call) -> None:
         if call.name == action and not made:
-            settings = {"subnet_id": cluster.subnet, "is_instance_type_default": True, "region_name": world.region}
+            subnet = cluster.network.public[0]
+            settings = {"subnet_id": subnet, "is_instance_type_default": True, "region_name": world.region}
             before = set(world.census())
             master = ec2.run_instances(parts.IMAGE, 1, None, [], **settings).instances[0]
             master.add_tags({**cluster.tags, "Name": f"{cluster.name}-master-0"})
@@ -241,7 +242,7 @@ def master_at(world: World, cluster: Small, action: str) -> None:
             world.may_remain |= {resource.id for key, resource in world.census().items() if key not in before}
 
     world.cloud.watchers.append(launch)
-    world.must_hold["the new control plane still runs"] = lambda: ec2.get_instance(made[0]).state == "running"
+    world.must_hold["a new control plane runs"] = lambda: [ec2.get_instance(it).state for it in made] == ["running"]
 
 
 @scenario
