@@ -16,7 +16,7 @@ ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 def on_terminal(account, *words, columns=200, **env):
     ours, its = pty.openpty()
     termios.tcsetwinsize(ours, (40, columns))
-    env = {"TERM": "xterm", "NO_COLOR": None, "COLUMNS": None, "CLICOLOR": None, "CLICOLOR_FORCE": None, **env}
+    env = {"TERM": "xterm", "NO_COLOR": None, "COLUMNS": None, **env}
     process = account.start(*words, stdout=its, stderr=its, env=env)
     os.close(its)
     screen = b""
@@ -35,9 +35,14 @@ def test_only_a_terminal_gets_colour_and_no_color_turns_it_off(account):
     assert "\x1b" not in "".join(account.decom(*verify, exit=3, env={"TERM": "xterm"}))
     assert "\x1b" not in on_terminal(account, *verify, NO_COLOR="1")
     assert "\x1b" not in on_terminal(account, *verify, "--output", "json")
-    for words in (["plan", "--cluster", "*"], ["--help"], ["--no-such-flag"]):
-        assert COLOUR.search(on_terminal(account, *words, NO_COLOR=""))
-        assert "\x1b" not in on_terminal(account, *words, NO_COLOR="1") + on_terminal(account, *words, TERM="dumb")
+    # Libraries have rules of their own for these variables.
+    unset = dict.fromkeys(("CI", "CLICOLOR", "CLICOLOR_FORCE"))
+    for env in (unset, *({**unset, name: "1"} for name in unset)):
+        for words, status in ((["plan", "--cluster", "*"], 2), (["--help"], 0), (["--no-such-flag"], 2)):
+            assert COLOUR.search(on_terminal(account, *words, NO_COLOR="", **env)), (words, env)
+            assert "\x1b" not in on_terminal(account, *words, NO_COLOR="1", **env), (words, env)
+            assert "\x1b" not in on_terminal(account, *words, TERM="dumb", **env), (words, env)
+            assert "\x1b" not in "".join(account.decom(*words, exit=status, env=env)), (words, env)
 
 
 @inside("protected", read_only=True)

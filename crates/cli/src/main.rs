@@ -34,7 +34,10 @@ fn main() -> ExitCode {
     if cfg!(panic = "abort") {
         exit_on_panic();
     }
-    let (cli, notes) = args::parse(&Vec::from_iter(std::env::args_os())).unwrap_or_else(|error| error.exit());
+    let (cli, notes) = match args::parse(&Vec::from_iter(std::env::args_os())) {
+        Ok(parsed) => parsed,
+        Err(message) => return terminal::print_usage(&message).into(),
+    };
     let terminal = Terminal::new(&cli.display);
     notes.into_iter().for_each(|note| terminal.log(format!("note: {note}")));
     if cli.display.verbose > 1 {

@@ -117,6 +117,17 @@ impl Terminal {
     }
 }
 
+/// Prints help, the version or a usage error, and returns the exit status.
+///
+/// clap's own choice of colour is not ours: it colours a dumb terminal when `CI` is set.
+pub fn print_usage(message: &clap::Error) -> u8 {
+    let (stream, exit) = if message.use_stderr() { (Stream::Err, 2) } else { (Stream::Out, 0) };
+    let text = message.render();
+    let text = if stream.takes_colour() { text.ansi().to_string() } else { text.to_string() };
+    stream.put(&text.lines().collect::<Vec<_>>());
+    exit
+}
+
 #[derive(Clone, Copy)]
 enum Stream {
     Out,
@@ -134,6 +145,10 @@ impl Stream {
     /// Whether it is a terminal that understands escape sequences.
     fn is_screen(self) -> bool {
         self.is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
+    }
+
+    fn takes_colour(self) -> bool {
+        self.is_screen() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty())
     }
 
     fn columns(self) -> Option<usize> {
@@ -157,8 +172,7 @@ impl Stream {
     /// Colours what stands before the first colon.
     fn put_labelled(self, line: &str, colour: Option<Color>) {
         let mut lines = self.fit(&[line]);
-        let allowed = |_: &Color| self.is_screen() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
-        if let Some((colour, first)) = colour.filter(allowed).zip(lines.first_mut())
+        if let Some((colour, first)) = colour.filter(|_| self.takes_colour()).zip(lines.first_mut())
             && let Some((label, rest)) = first.split_once(':')
         {
             *first = format!("{}:{rest}", console::style(label).fg(colour).bold().force_styling(true));
