@@ -140,9 +140,15 @@ pub(crate) struct Binding {
     kinds: HashSet<Arc<str>>,
     networks: BTreeSet<Key>,
     bystanders: HashSet<Key>,
-    /// What now carries the cluster's name is still the cluster that was planned.
-    same_cluster: bool,
-    outlived: bool,
+    bearer: Bearer,
+}
+
+/// Which cluster now carries the planned one's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Bearer {
+    Planned,
+    Unknown,
+    Later,
 }
 
 impl Binding {
@@ -155,8 +161,7 @@ impl Binding {
             kinds: saved.resources.iter().map(|it| it.kind.clone()).collect(),
             networks: saved.networks.clone(),
             bystanders: saved.bystanders.iter().flat_map(|(kind, ids)| ids.iter().map(|id| key(kind, id))).collect(),
-            same_cluster: false,
-            outlived: false,
+            bearer: Bearer::Unknown,
         };
         let resources = || inventory.resources.values();
         let new = |resource: &Resource| !binding.covers(resource) && !binding.bystanders.contains(&resource.key);
@@ -168,14 +173,17 @@ impl Binding {
         // Of a kind that the plan lacks, what was held then cannot be told from what is new.
         let surely_reborn = reborn && planes().any(|it| binding.kinds.contains(&it.key.kind));
         let spent = !binding.planned.is_empty() && !resources().any(|resource| binding.covers(resource));
-        binding.same_cluster = saved.target.unique || (remains && !moved && !reborn);
-        binding.outlived = !binding.same_cluster && (spent || moved || surely_reborn);
+        if saved.target.unique || (remains && !moved && !reborn) {
+            binding.bearer = Bearer::Planned;
+        } else if spent || moved || surely_reborn {
+            binding.bearer = Bearer::Later;
+        }
         binding
     }
 
     /// Whether the account has changed in a way that points to a later cluster of the same name.
     pub fn is_outlived(&self) -> bool {
-        self.outlived
+        self.bearer == Bearer::Later
     }
 
     pub fn covers(&self, resource: &Resource) -> bool {
@@ -196,7 +204,7 @@ impl Binding {
             (only_untag && verdict != Verdict::Shared).then_some("it was only to lose a tag")
         } else if self.bystanders.contains(&resource.key) {
             Some("it existed then, and was to stay")
-        } else if !self.same_cluster && (self.outlived || self.kinds.contains(&resource.key.kind)) {
+        } else if self.is_outlived() || (self.bearer == Bearer::Unknown && self.kinds.contains(&resource.key.kind)) {
             Some("it may belong to a later cluster of the same name")
         } else if !self.kinds.contains(&resource.key.kind) {
             Some("nothing of its kind was to go")
