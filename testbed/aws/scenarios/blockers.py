@@ -3,24 +3,14 @@
 from .. import census, extras, parts
 from ..cloud import Call, Refusal
 from ..world import World, scenario
-from .stage import PATIENCE, Small, bare_vpc, blocked, spare_node, stage
-
-
-def _foreign_rules(world: World, cluster: Small) -> tuple[str, list[str]]:
-    """A database's group in a peered VPC, and those of its rules that name our group."""
-    hub = extras.vpc(world, {"Name": "hub"})
-    with world.doomed():
-        extras.peering(world, cluster.network, hub, cluster.tags)
-    group = parts.security_group(world, hub, "billing-db", {"team": "billing"})
-    parts.allow(world, group, parts.security_group(world, hub, "billing-app", {"team": "billing"}))
-    return group, [parts.allow(world, group, cluster.node_group, egress) for egress in (False, True)]
+from .stage import PATIENCE, Small, bare_vpc, blocked, foreign_rules, protect_balancer, spare_node, stage
 
 
 @scenario
 def foreign_rule(world: World) -> None:
     """Someone's group names ours in its rules, which holds our group and so the VPC."""
     ours, _ = stage(world)
-    group, _ = _foreign_rules(world, ours)
+    group, _ = foreign_rules(world, ours)
     world.may_remain = {ours.node_group, *bare_vpc(world, ours)}
     blocked(world, group, "--unlink-foreign")
 
@@ -29,7 +19,7 @@ def foreign_rule(world: World) -> None:
 def foreign_rule_unlinked(world: World) -> None:
     """`--unlink-foreign` removes those rules alone. Another account's connection to our endpoint service ends too."""
     ours, _ = stage(world)
-    group, rules = _foreign_rules(world, ours)
+    group, rules = foreign_rules(world, ours)
     for rule in rules:
         world.expect_removed(group, rule)
     with world.doomed():
@@ -45,9 +35,7 @@ def _protect(world: World, cluster: Small) -> list[str]:
     ec2, tags, name = world.client("ec2"), cluster.tags, f"{cluster.name}-vital"
     ec2.modify_instance_attribute(InstanceId=cluster.node, DisableApiTermination={"Value": True})
     balancer = parts.network_balancer(world, f"{name}-lb", cluster.network, [cluster.subnet], tags, [443])
-    protection = [{"Key": "deletion_protection.enabled", "Value": "true"}]
-    elbv2 = world.client("elbv2")
-    elbv2.modify_load_balancer_attributes(LoadBalancerArn=balancer["LoadBalancerArn"], Attributes=protection)
+    protect_balancer(world, balancer)
     template = {"LaunchTemplateId": extras.launch_template(world, name, cluster.node_group, tags)}
     settings = {"LaunchTemplate": template, "DeletionProtection": "prevent-all-deletion"}
     extras.scaling_group(world, f"{name}-pool", cluster.subnet, tags, 1, **settings)

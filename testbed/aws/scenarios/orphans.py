@@ -7,7 +7,7 @@ from ..cloud import Call, Refusal
 from ..clusters import DOMAIN, owned
 from ..parts import Network, Tags
 from ..world import World, scenario
-from .stage import Small, neighbour, small, spare_network, zone_and_records
+from .stage import Small, foreign_rules, neighbour, protect_balancer, small, spare_network, zone_and_records
 
 OTHER_REGION = "us-west-2"
 
@@ -193,17 +193,13 @@ def orphans_stuck(world: World) -> None:
 
 @scenario
 def orphans_forced(world: World) -> None:
-    """An orphan's balancer is protected, and someone's rule names its group. The neighbour's protection stays."""
+    """An orphan's balancer is protected, and someone's rules name its group. The neighbour's protection stays."""
     ours, theirs = one_orphan(world)
-    protection = [{"Key": "deletion_protection.enabled", "Value": "true"}]
     for cluster in (ours, theirs):
-        arn = cluster.balancer["LoadBalancerArn"]
-        world.client("elbv2").modify_load_balancer_attributes(LoadBalancerArn=arn, Attributes=protection)
-    hub = extras.vpc(world, {"Name": "hub"})
-    with world.doomed():
-        extras.peering(world, ours.network, hub, ours.tags)
-    group = parts.security_group(world, hub, "billing-db", {"team": "billing"})
-    world.expect_removed(group, parts.allow(world, group, ours.node_group))
+        protect_balancer(world, cluster.balancer)
+    group, rules = foreign_rules(world, ours)
+    for rule in rules:
+        world.expect_removed(group, rule)
     world.flags = ["--override-protection", "--unlink-foreign"]
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .. import census, parts
+from .. import census, extras, parts
 from ..clusters import DOMAIN, Cluster, owned
 from ..parts import Network
 from ..world import World
@@ -87,6 +87,22 @@ def stage(
         ours = small(world, "shop", theirs.public_zone, net, private_zone)
     world.cluster, world.metadata = ours.name, None if by_name else ours.metadata
     return ours, theirs
+
+
+def foreign_rules(world: World, cluster: Small) -> tuple[str, list[str]]:
+    """A database's group in a peered VPC, and those of its rules that name our group."""
+    hub = extras.vpc(world, {"Name": "hub"})
+    with world.doomed():
+        extras.peering(world, cluster.network, hub, cluster.tags)
+    group = parts.security_group(world, hub, "billing-db", {"team": "billing"})
+    parts.allow(world, group, parts.security_group(world, hub, "billing-app", {"team": "billing"}))
+    return group, [parts.allow(world, group, cluster.node_group, egress) for egress in (False, True)]
+
+
+def protect_balancer(world: World, balancer: dict[str, str]) -> None:
+    protection = [{"Key": "deletion_protection.enabled", "Value": "true"}]
+    elbv2 = world.client("elbv2")
+    elbv2.modify_load_balancer_attributes(LoadBalancerArn=balancer["LoadBalancerArn"], Attributes=protection)
 
 
 def blocked(world: World, *names: str) -> None:
