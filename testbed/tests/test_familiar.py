@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -146,6 +147,20 @@ def test_a_run_that_ended_among_the_files_is_finished_by_the_next(account):
     assert files(root) == before - of_ours(STATE)
 
 
+@inside("empty")
+def test_a_cluster_that_backs_up_but_is_not_found_keeps_its_state(account):
+    root, taken = account.dir / "store", f"{datetime.now(UTC) - timedelta(days=3):%Y-%m-%dT%H:%M:%SZ}"
+    write_store(root, spec(NAME, account.region))
+    (root / NAME / f"backups/etcd/main/{taken}-000002").mkdir()
+    (root / NAME / f"backups/etcd/main/{taken}-000002/etcd.backup.gz").write_text("x")
+    before, words = files(root), ["delete", "cluster", NAME, "--state", root, *YES]
+    report = account.json(*words, "--data", "delete", exit=3)
+    assert any(taken in note and f"--account {report['account']}" in note for note in report["notes"])
+    assert files(root) == before
+    account.decom(*words, "--account", report["account"], exit=0)
+    assert files(root) == before - of_ours(STATE)
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -164,6 +179,7 @@ def test_a_run_that_ended_among_the_files_is_finished_by_the_next(account):
         (f"delete cluster {NAME}.au --state store --unregister --yes", f"the spec of {NAME}"),
         (f"delete cluster ../store/{NAME} --state store --unregister --yes", "a path"),
         (f"delete cluster . --state store/{NAME} --unregister --yes", "a path"),
+        ("delete cluster guest --state store --adopt vpc-0a1 --yes", "it is borrowed"),
         ("delete cluster gce --state store --yes", "on gce"),
         ("delete cluster broken --state store --yes", "not valid YAML"),
         ("cleanup gitjob --yes", "fleet cleanup gitjob"),
@@ -176,6 +192,7 @@ def test_a_run_that_ended_among_the_files_is_finished_by_the_next(account):
 def test_bad_input_is_refused_and_nothing_is_lost(decom, tmp_path, line, cause):
     write_store(tmp_path / "store", spec(NAME, "eu-west-2"))
     write_store(tmp_path / "store", spec("gce", "us-central1-").replace("aws", "gce"), ["gce"])
+    write_store(tmp_path / "store", spec("guest", "eu-west-2", vpc="vpc-0a1"), ["guest"])
     before = write_store(tmp_path / "store", f"spec: {{token: '{SECRET}\n", ["broken"])
     done = offline(decom, tmp_path, line)
     assert done.returncode == 2 and cause in done.stderr and SECRET not in done.stdout + done.stderr, done.stderr

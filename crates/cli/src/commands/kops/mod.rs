@@ -154,13 +154,18 @@ impl Context<'_> {
         let unsure = !report.ever_seen && common.access.account.is_none() && state.spec.is_some();
         let removal = async {
             // One store often serves many accounts, and finding nothing is also what the wrong credentials do.
-            if unsure && state.folder.is_outside(account).await? {
-                return Err(Stays::Blocked(format!(
-                    "nothing was found in account {account}, and the bucket is another account's; if the cluster was in \
-                     this one, run again with --account {account}"
-                )));
+            let doubt = match state.recent_backup() {
+                _ if !unsure => None,
+                Some(time) => Some(format!("the cluster wrote an etcd backup at {time}")),
+                None => state.folder.is_outside(account).await?.then(|| "the bucket is another account's".into()),
+            };
+            match doubt {
+                Some(doubt) => Err(Stays::Blocked(format!(
+                    "nothing was found in account {account}, but {doubt}; if the cluster was in this account, run again \
+                     with --account {account}"
+                ))),
+                None => state.remove().await,
             }
-            state.remove().await
         };
         match self.unless_interrupted(removal).await {
             Ok(notes) => report.notes.extend(notes),
@@ -208,6 +213,9 @@ fn request(common: &mut Common, name: &str, store: Option<Location>, spec: Optio
     if let Some(spec) = spec {
         agree("--region", common.access.region.as_deref(), spec.region.as_deref())?;
         agree("--vpc", common.target.vpc.as_deref(), spec.network.as_deref())?;
+        if let Some(key) = spec.borrowed.iter().find(|key| common.decisions.adopt.iter().any(|id| **id == *key.id)) {
+            return Err(Failure::usage(format!("--adopt names {key}, but the stored spec says that it is borrowed")));
+        }
         common.access.region = spec.region.clone().or(common.access.region.take());
         common.target.vpc = spec.network.clone().or(common.target.vpc.take());
         if common.access.region.is_none() {

@@ -6,6 +6,7 @@
 //! - `config` goes last, so a run that was cut short can be repeated.
 
 use decom_core::{Access, Error, Fault, FaultClass, UsageError};
+use jiff::{SignedDuration, Timestamp};
 
 use super::spec::{Holds, Spec};
 use super::store::{Folder, Location};
@@ -16,6 +17,8 @@ const FOLDERS: [&str; 7] =
     ["addons/", "clusteraddons/", "igconfig/", "instancegroup/", "manifests/", "pki/", "secrets/"];
 const BACKUPS: &str = "backups/";
 const DISCOVERY: [&str; 2] = [".well-known/openid-configuration", "openid/v1/jwks"];
+/// A running cluster writes backups all day. One that is stopped for a weekend or a holiday is alive too.
+const RECENT: SignedDuration = SignedDuration::from_hours(14 * 24);
 
 pub struct State {
     pub folder: Folder,
@@ -89,6 +92,12 @@ impl State {
 
     pub fn would_take_backups(&self) -> bool {
         self.with_backups && !self.files.backups.is_empty()
+    }
+
+    /// When the newest etcd backup was taken, if that is recent enough to be a sign of life.
+    pub fn recent_backup(&self) -> Option<Timestamp> {
+        let newest = self.files.backups.iter().filter_map(|file| taken_at(file)).max();
+        newest.filter(|&time| Timestamp::now().duration_since(time) < RECENT)
     }
 
     fn due(&self) -> Vec<String> {
@@ -184,6 +193,11 @@ fn classify(file: &str, stores: &[(Holds, String)]) -> Class {
     } else {
         Class::Unknown
     }
+}
+
+/// etcd-manager names a backup's folder by its time and a sequence number.
+fn taken_at(file: &str) -> Option<Timestamp> {
+    file.split('/').find_map(|folder| folder.rsplit_once('-')?.0.parse().ok())
 }
 
 fn count(files: usize) -> String {
