@@ -185,14 +185,22 @@ def test_bad_input_is_refused_before_any_call(decom, tmp_path, flags, cause):
     assert done.returncode == 2 and cause in done.stderr and "s3cret" not in done.stdout + done.stderr
 
 
-def test_a_token_that_ends_in_a_line_break_is_refused(decom, tmp_path):
+BROKEN_CREDENTIAL = json.dumps({"kind": "ExecCredential", "status": {"token": "s3cret\n"}})
+PLUGIN = {"apiVersion": "client.authentication.k8s.io/v1", "command": sys.executable, "interactiveMode": "Never"}
+
+
+@pytest.mark.parametrize(
+    "user", [{"token": "s3cret\n"}, {"exec": {**PLUGIN, "args": ["-c", f"print({BROKEN_CREDENTIAL!r})"]}}]
+)
+def test_a_token_that_ends_in_a_line_break_is_refused(decom, tmp_path, user):
     config = {
         "clusters": [{"name": "a", "cluster": {"server": "http://127.0.0.1:1"}}],
-        "users": [{"name": "a", "user": {"token": "s3cret\n"}}],
+        "users": [{"name": "a", "user": user}],
         "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
         "current-context": "a",
     }
     (tmp_path / "config").write_text(json.dumps(config))
-    words = [decom, "orphans", *KUBE.split(), "--kubeconfig", tmp_path / "config"]
+    words = [decom, "orphans", *KUBE.split(), "--kubeconfig", tmp_path / "config", "--output", "json"]
     done = subprocess.run(words, env={"HOME": str(tmp_path)}, capture_output=True, text=True, timeout=60)
+    assert json.loads(done.stdout)["outcome"] == "failed" and "panicked" not in done.stderr
     assert done.returncode == 2 and "line break" in done.stderr and "s3cret" not in done.stdout + done.stderr

@@ -5,6 +5,7 @@ mod commands;
 mod failure;
 mod files;
 mod metrics;
+mod panics;
 mod picture;
 mod progress;
 mod providers;
@@ -21,24 +22,13 @@ use tracing_subscriber::prelude::*;
 use crate::failure::Failure;
 use crate::terminal::Terminal;
 
-/// A release cannot unwind, so a library's panic would end it with a signal, and not with one of its exit codes.
-fn exit_on_panic() {
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        report(panic);
-        std::process::exit(1)
-    }));
-}
-
 fn main() -> ExitCode {
-    if cfg!(panic = "abort") {
-        exit_on_panic();
-    }
     let (cli, notes) = match args::parse(&Vec::from_iter(std::env::args_os())) {
         Ok(parsed) => parsed,
         Err(message) => return terminal::print_usage(&message).into(),
     };
     let terminal = Terminal::new(&cli.display);
+    panics::end_as_failures(terminal.json);
     notes.into_iter().for_each(|note| terminal.log(format!("note: {note}")));
     if cli.display.verbose > 1 {
         // Only decom's own lines: the SDK's debug output holds request headers.

@@ -88,12 +88,7 @@ impl Terminal {
     }
 
     pub fn fail(&self, failure: &Failure) {
-        self.log(format!("error: {}", failure.message));
-        if self.json {
-            let outcome = if failure.exit == 130 { Outcome::Interrupted } else { Outcome::Failed };
-            let json = FailureJson { format_version: Report::FORMAT_VERSION, outcome, error: &failure.message };
-            self.print(serde_json::to_string(&json).ok().as_slice());
-        }
+        print_failure(failure, self.json);
         self.draw_failure(failure);
     }
 
@@ -114,6 +109,15 @@ impl Terminal {
             io::stdin().read_line(&mut answer).map(|_| answer.trim().to_lowercase())
         };
         tokio::task::spawn_blocking(read).await.map_err(Failure::could_not_run)?.map_err(Failure::could_not_run)
+    }
+}
+
+pub fn print_failure(failure: &Failure, json: bool) {
+    Stream::Err.put_labelled(&format!("error: {}", failure.message), Some(Color::Red));
+    let outcome = if failure.exit == 130 { Outcome::Interrupted } else { Outcome::Failed };
+    let result = FailureJson { format_version: Report::FORMAT_VERSION, outcome, error: &failure.message };
+    if json && let Ok(line) = serde_json::to_string(&result) {
+        Stream::Out.put(&[printable(&line)]);
     }
 }
 
