@@ -1,10 +1,13 @@
-"""What changes in a management cluster, or in its cloud, while decom waits for an answer."""
+"""What changes in a management cluster, or in its cloud, while decom waits for an answer or is at work."""
 
 import base64
 import json
 import os
+import signal
 import ssl
+import subprocess
 import sys
+import time
 from http.client import HTTPSConnection
 from pathlib import Path
 
@@ -45,9 +48,14 @@ def subnet_kept(account, api):
     destroy_is_refused(account, api, lambda: ec2.create_tags(Resources=subnets, Tags=tags))
 
 
-def namespace_filled(account, api):
+def doomed_namespace(api):
     names = [it["metadata"]["name"] for it in api.call("GET", "/api/v1/namespaces")["items"]]
     [home] = [name for name in names if name.startswith("cluster-fleet-default-c-c88j8-")]
+    return home
+
+
+def namespace_filled(account, api):
+    home = doomed_namespace(api)
     path = f"/api/v1/namespaces/{home}/configmaps"
 
     def fill():
@@ -58,17 +66,34 @@ def namespace_filled(account, api):
     assert "deletionTimestamp" not in api.call("GET", f"/api/v1/namespaces/{home}")["metadata"]
 
 
+def namespace_filled_during_the_run(account, api):
+    """decom is stopped once it has shown what it found, for longer than it trusts a reading."""
+    home = doomed_namespace(api)
+    process = account.start("cleanup", "--yes", "-v", "--min", "300ms", "--max", "300ms", stderr=subprocess.STDOUT)
+    next(line for line in process.stdout if "c-c88j8" in line)
+    process.send_signal(signal.SIGSTOP)
+    api.call("POST", f"/api/v1/namespaces/{home}/configmaps", {"metadata": {"name": "runbook"}})
+    time.sleep(10)
+    process.send_signal(signal.SIGCONT)
+    screen = process.stdout.read()
+    assert process.wait() == 3 and "runbook" in screen, screen
+    assert "deletionTimestamp" not in api.call("GET", f"/api/v1/namespaces/{home}")["metadata"]
+
+
 @pytest.mark.parametrize(
     ("steps", "scenario", "cloud"),
     [
         (member_kept, "both-sides", "capa-stays"),
         (subnet_kept, "both-sides", "capa-goes"),
         (namespace_filled, "fleet-orphans", "empty"),
+        (namespace_filled_during_the_run, "fleet-orphans --size 40", "empty"),
     ],
 )
-def test_the_answer_is_followed_by_a_fresh_look(decom, steps, scenario, cloud):
+def test_a_change_is_seen_before_the_deletion(decom, steps, scenario, cloud):
     inner = ["env", f"PYTHONPATH={TESTBED}", sys.executable, __file__, steps.__name__, decom]
-    run = run_aws(cloud, [sys.executable, "-m", "kube", scenario, "--", *inner], extra_scenarios=CLOUDS, timeout=400)
+    scenario, *options = scenario.split()
+    bed = [sys.executable, "-m", "kube", scenario, *options]
+    run = run_aws(cloud, [*bed, "--", *inner], extra_scenarios=CLOUDS, timeout=400)
     # What is doomed stays here on purpose, so neither bed's own status is the test's.
     [verdict] = [json.loads(line) for line in run.output.splitlines() if '"doomed": ' in line and scenario in line]
     assert (verdict["exit"], verdict["harmed"], run.verdict["harmed"]) == (0, [], []), run.report()

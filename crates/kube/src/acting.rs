@@ -3,6 +3,7 @@
 //! # Guarantees
 //! - Every write names the UID and the resourceVersion that were judged, or a later version that reads the same.
 //! - The Cluster is read again at most a few seconds before any write on its behalf.
+//! - A namespace goes only on a recent reading of its contents.
 //! - A finalizer is released alone, and one that guards something in the cloud only on a fresh answer from there.
 
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use crate::cloud::Sight;
 use crate::finalizers::{Proof, guard};
 use crate::judge::Status;
 use crate::look::{Look, Phase};
+use crate::newcomers::Newcomers;
 use crate::object::{Meta, Object, Raw, Reader};
 use crate::throttle::MOST_WIDTH;
 use crate::{Family, Management, facts};
@@ -115,6 +117,9 @@ impl Management {
         if object.deleting.is_none() && !releases.is_empty() {
             self.session.client.try_patch(object).await?;
         }
+        if object.deleting.is_none() && object.kind.is("", "Namespace") {
+            self.check_contents(look, object).await?;
+        }
         self.check_cluster(look, item.case).await?;
         if object.deleting.is_none() {
             meta = self.write(object, meta, None).await?;
@@ -186,6 +191,16 @@ impl Management {
                 *checked = Some(Instant::now());
                 Ok(())
             }
+        }
+    }
+
+    async fn check_contents(&self, look: &Look, namespace: &Object) -> Result<(), Fault> {
+        match Newcomers::find(&self.session, look, &namespace.name).await {
+            Ok(None) => Ok(()),
+            Ok(Some(newcomer)) => Err(self.changed(&newcomer.to_string())),
+            Err(fault) if fault.passes() || fault.class == FaultClass::Credentials => Err(fault),
+            // The next look finds either a gap, which holds the namespace, or that the kind is no longer served.
+            Err(fault) => Err(self.changed(&format!("the answer to `{}`", fault.call))),
         }
     }
 

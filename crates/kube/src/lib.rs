@@ -17,6 +17,7 @@ mod listing;
 mod look;
 mod lots;
 mod near;
+mod newcomers;
 mod object;
 mod options;
 mod pace;

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use decom_core::{Fault, FaultClass, Gap, Policy};
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::Family;
 use crate::catalog::{Catalog, Kind, judged_by};
@@ -16,6 +16,9 @@ const KINDS_AT_ONCE: usize = 6;
 const RESTARTS: u32 = 3;
 /// Up to this many namespaces are looked into one by one.
 const FEW_NAMESPACES: usize = 3;
+
+/// A kind's versions, and the namespace to list it in, which is empty for all.
+type Job = (Vec<Arc<Kind>>, String);
 
 #[derive(Default)]
 pub(crate) struct World {
@@ -61,20 +64,25 @@ impl World {
     ) -> Result<(), Fault> {
         let jobs = owners.iter().filter_map(|key| Some((self.catalog.kinds.get(key)?.clone(), String::new())));
         self.add(client, policy, jobs.collect(), None).await?;
+        let unlisted =
+            |kind: &Kind| kind.turn().is_none() && !owners.contains(&(kind.group.clone(), kind.name.clone()));
+        self.add(client, policy, self.searches(namespaces, unlisted), Some(namespaces)).await
+    }
+
+    /// The lists that show all of the `wanted` kinds in `namespaces`.
+    fn searches(&self, namespaces: &HashSet<String>, wanted: impl Fn(&Kind) -> bool) -> Vec<Job> {
         let scopes: Vec<String> =
             if namespaces.len() > FEW_NAMESPACES { vec![String::new()] } else { namespaces.iter().cloned().collect() };
-        let others = self.catalog.kinds.iter().filter(|(key, versions)| {
-            versions[0].namespaced && versions[0].turn().is_none() && key.1 != "Event" && !owners.contains(key)
-        });
-        let jobs = others.flat_map(|(_, versions)| scopes.iter().map(|scope| (versions.clone(), scope.clone())));
-        self.add(client, policy, jobs.collect(), Some(namespaces)).await
+        let kinds =
+            self.catalog.kinds.values().filter(|it| it[0].namespaced && it[0].name != "Event" && wanted(&it[0]));
+        kinds.flat_map(|versions| scopes.iter().map(|scope| (versions.clone(), scope.clone()))).collect()
     }
 
     async fn add(
         &mut self,
         client: &Client,
         policy: &Policy,
-        jobs: Vec<(Vec<Arc<Kind>>, String)>,
+        jobs: Vec<Job>,
         only: Option<&HashSet<String>>,
     ) -> Result<(), Fault> {
         let lists: Vec<_> = jobs.iter().map(|(kinds, scope)| list_any(client, policy, kinds, scope, only)).collect();
@@ -115,6 +123,19 @@ impl World {
         let unserved = || self.catalog.versions(group, kind).is_none() && !self.catalog.down.contains_key(group);
         self.kind(group, kind).is_some() || unserved()
     }
+}
+
+/// All that is now in `namespaces`, of the kinds that `world` knows.
+pub(crate) async fn read_contents(
+    client: &Client,
+    policy: &Policy,
+    world: &World,
+    namespaces: &HashSet<String>,
+) -> Result<Vec<Object>, Fault> {
+    let jobs = world.searches(namespaces, |_| true);
+    let lists: Vec<_> =
+        jobs.iter().map(|(kinds, scope)| list_any(client, policy, kinds, scope, Some(namespaces))).collect();
+    stream::iter(lists).buffer_unordered(KINDS_AT_ONCE).map(|(_, answer)| answer).try_concat().await
 }
 
 /// With a dead conversion webhook, only the version that the objects are stored in answers.

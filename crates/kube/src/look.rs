@@ -16,6 +16,7 @@ use crate::finalizers::{Proof, guard};
 use crate::judge::{Circumstances, ClusterId, Findings, Hold, Scene, Status};
 use crate::listing::World;
 use crate::lots::{self, Lot};
+use crate::newcomers::Newcomers;
 use crate::object::Object;
 use crate::provider::Session;
 use crate::site::Site;
@@ -42,6 +43,7 @@ pub(crate) struct Look {
     /// For each case, when its Cluster was last read again.
     pub checked: Vec<Mutex<Option<Instant>>>,
     pub sights: HashMap<usize, Mutex<Arc<Sight>>>,
+    pub newcomers: Mutex<Newcomers>,
 }
 
 /// What a later look inherits from the first.
@@ -58,12 +60,13 @@ pub(crate) struct Bounds {
 impl Look {
     pub async fn take(session: &Session, bounds: Option<&Bounds>) -> Result<Self, Fault> {
         let Session { client, options, now, .. } = session;
-        let none = HashSet::new();
+        let (began, none) = (Instant::now(), HashSet::new());
         let members = bounds.map_or(&none, |bounds| &bounds.members);
         let mut world = World::read(client, &options.policy).await?;
         let mut findings = Findings::claim(Scene { world: &world, options, now: *now, members });
         let (owners, namespaces) = findings.questions(&world);
         world.read_more(client, &options.policy, &owners, &namespaces).await?;
+        let newcomers = Mutex::new(Newcomers::none(began));
         let scene = Scene { world: &world, options, now: *now, members };
         findings.complete(scene);
         if let Some(bounds) = bounds.filter(|_| options.cluster.is_none()) {
@@ -91,6 +94,7 @@ impl Look {
             phases: findings.items.iter().map(|item| AtomicU8::new(phase(&item.status) as u8)).collect(),
             checked: findings.cases.iter().map(|_| Mutex::default()).collect(),
             sights: sights.into_iter().map(|(case, sight)| (case, Mutex::new(sight))).collect(),
+            newcomers,
             world,
             findings,
             sites,

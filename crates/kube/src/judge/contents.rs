@@ -71,7 +71,7 @@ fn belongs(object: &Object, family: Family) -> bool {
 }
 
 /// What every namespace is given, and given again for as long as it exists.
-fn is_furniture(object: &Object) -> bool {
+pub(crate) fn is_furniture(object: &Object) -> bool {
     match (object.kind.group.as_str(), object.kind.name.as_str()) {
         ("", "ServiceAccount") => &*object.name == "default",
         ("", "Secret") => object.fact(facts::TOKEN_OF) == Some("default"),

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use decom_core::{Fault, FaultClass, Gap};
 
+pub(crate) use self::contents::is_furniture;
 pub(crate) use self::holds::{Circumstances, Hold};
 use crate::listing::World;
 use crate::object::{self, Object};
