@@ -195,6 +195,10 @@ impl Observe for Alibaba {
         &self.cloud.identity
     }
 
+    fn cluster(&self) -> Option<&str> {
+        Some(&self.cloud.cluster.id)
+    }
+
     async fn discover(&self, scope: &Scope) -> Result<Inventory, Fault> {
         let cloud = &self.cloud;
         let wanted = |&at: &usize| FAMILIES[at].kinds().iter().any(|kind| scope.includes(kind.name));

@@ -121,6 +121,8 @@ pub(crate) struct TwoNames {
 /// The marks of one cluster.
 #[derive(Debug)]
 pub(crate) struct Marks {
+    /// The target's name.
+    pub cluster: String,
     /// The names whose marks make a resource ours. The first is the one that decom itself writes.
     pub names: Vec<String>,
     /// Names that `metadata.json` gives only together with other tags, or not as an identifier at all.
@@ -160,6 +162,7 @@ impl Marks {
         ids.extend(settings.cluster_id.clone().filter(|id| !partial_names.contains(id) && !ids.contains(id)));
         partial_names.push(target.cluster.clone());
         Self {
+            cluster: target.cluster.clone(),
             names,
             partial_names,
             ids,

@@ -98,6 +98,10 @@ impl Observe for Aws {
         &self.api.identity
     }
 
+    fn cluster(&self) -> Option<&str> {
+        Some(&self.api.marks.cluster)
+    }
+
     async fn discover(&self, scope: &Scope) -> Result<Inventory, Fault> {
         if *scope == Scope::Everything {
             self.api.memo.begin_whole_listing();

@@ -66,6 +66,10 @@ impl Inventory {
         !self.resources.contains_key(key) && !self.gaps.iter().any(|gap| gap.covers(key))
     }
 
+    pub(crate) fn has_gap(&self, gap: &Gap) -> bool {
+        self.gaps.iter().any(|known| (&known.call, &known.subject) == (&gap.call, &gap.subject))
+    }
+
     pub(crate) fn gap_hiding(&self, hidden: Trait) -> Option<&Gap> {
         self.gaps.iter().find(|gap| gap.hides.contains(&hidden))
     }

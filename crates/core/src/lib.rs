@@ -30,8 +30,8 @@
 //!
 //! # Caveats
 //! - The futures need a Tokio runtime with its timer on, and with I/O for a real cloud.
-//! - A provider reads marks for the one [`Target`] that it was connected for. Give [`Survey::take`] that same target,
-//!   and connect again for another cluster.
+//! - A provider reads marks for the one [`Target`] that it was connected for. [`Survey::take`] refuses another name,
+//!   so connect again for another cluster.
 //! - [`destroy`] asks nobody. Check the account in [`Observe::identity`], and review the plan, before calling it.
 
 mod cost;

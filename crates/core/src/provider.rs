@@ -146,6 +146,11 @@ pub enum Advice<'a> {
 pub trait Observe: Send + Sync {
     fn identity(&self) -> &Identity;
 
+    /// The cluster whose marks the listings read as claims, if the provider was connected for one.
+    fn cluster(&self) -> Option<&str> {
+        None
+    }
+
     /// Lists `scope` afresh and returns it together with what was last seen of the other kinds.
     ///
     /// A listing that fails is a [`crate::Gap`]. Only a fault that ends the run, such as lost credentials, is an error.

@@ -34,8 +34,13 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// Lists everything and plans. Refuses a name that is not unique until the target names a network.
+    /// Lists everything and plans. Refuses a provider that was connected for another cluster, and a name that is not
+    /// unique until the target names a network.
     pub async fn take(provider: &dyn Observe, target: Target, policy: Policy, ledger: &Ledger) -> Result<Self, Error> {
+        if let Some(other) = provider.cluster().filter(|&name| name != target.cluster) {
+            let why = format!("the provider was connected for {other}, but the target is {}", target.cluster);
+            return Err(UsageError::new(why).into());
+        }
         let mut survey = Self::unlisted(provider.identity(), target, policy, ledger);
         survey.look_again(provider).await?;
         Ok(survey)
@@ -71,10 +76,20 @@ impl Survey {
     /// Lists everything afresh, as is due after waiting for a person.
     pub async fn look_again(&mut self, provider: &dyn Observe) -> Result<(), Error> {
         self.began = Instant::now();
-        self.inventory = provider.discover(&Scope::Everything).await?;
+        let earlier = std::mem::replace(&mut self.inventory, provider.discover(&Scope::Everything).await?);
+        self.hold_unread(&earlier);
         self.find_home()?;
         self.replan();
         Ok(())
+    }
+
+    /// Where a listing has failed, a provider may give what it saw before, which lacks any mark added since.
+    fn hold_unread(&mut self, earlier: &Inventory) {
+        for gap in self.inventory.gaps.iter().filter(|gap| gap.subject.is_none() && !earlier.has_gap(gap)) {
+            for key in earlier.resources.keys().filter(|key| gap.covers(key)) {
+                self.memory.setbacks.insert(key.clone(), Cause::new(Reason::Gap, &gap.call));
+            }
+        }
     }
 
     fn find_home(&mut self) -> Result<(), UsageError> {

@@ -89,6 +89,10 @@ impl Observe for Recorded {
         self.inner.identity()
     }
 
+    fn cluster(&self) -> Option<&str> {
+        self.inner.cluster()
+    }
+
     async fn discover(&self, scope: &Scope) -> Result<Inventory, Fault> {
         let mut inventory = self.inner.discover(scope).await?;
         for resource in inventory.resources.values_mut() {

@@ -10,6 +10,7 @@ use decom_core::{
     Trait, Write,
 };
 
+use crate::DEMO_CLUSTER;
 use crate::cloud::Cloud;
 
 pub(crate) struct Sim {
@@ -59,6 +60,10 @@ impl Sim {
 impl Observe for Sim {
     fn identity(&self) -> &Identity {
         &self.identity
+    }
+
+    fn cluster(&self) -> Option<&str> {
+        Some(DEMO_CLUSTER)
     }
 
     /// Reads everything afresh, which is more than any scope asks for.

@@ -209,13 +209,7 @@ impl Run<'_> {
             }
         }
         for gap in &listed.gaps {
-            if !self
-                .survey
-                .inventory
-                .gaps
-                .iter()
-                .any(|known| (&known.call, &known.subject) == (&gap.call, &gap.subject))
-            {
+            if !self.survey.inventory.has_gap(gap) {
                 self.tell(Event::Gap(gap.clone()));
             }
         }

@@ -86,6 +86,10 @@ impl Observe for Guard<'_> {
         self.inner.identity()
     }
 
+    fn cluster(&self) -> Option<&str> {
+        self.inner.cluster()
+    }
+
     async fn discover(&self, scope: &Scope) -> Result<Inventory, Fault> {
         let mut inventory = self.inner.discover(scope).await?;
         let sighting = Sighting::of(self.site, &self.names, &inventory);

@@ -37,6 +37,15 @@ async fn creators_go_first_and_slow_work_does_not_wait_for_them() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_target_that_is_not_the_providers_is_refused() {
+    let (sim, other) = (Sim::new(plain().0), Target::new("shop-2").unwrap());
+
+    let error = Survey::take(&sim, other, Policy::default(), &Ledger::default()).await.err().unwrap();
+
+    assert_eq!(error.to_string(), "the provider was connected for shop, but the target is shop-2");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_tenant_is_traced_and_ends_the_run_soon_after_the_last_step() {
     let (mut cloud, built) = plain();
     let tenant = add_tenant(&mut cloud, &built);

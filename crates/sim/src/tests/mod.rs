@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod killing;
+mod misleading;
 mod polling;
 mod random_accounts;
 
