@@ -6,10 +6,6 @@ use tokio::time::{Instant, sleep};
 use super::*;
 use crate::cluster::interface_of;
 
-fn plain() -> (Cloud, Built) {
-    account(&Blueprint::new(DEMO_CLUSTER))
-}
-
 fn add_tenant(cloud: &mut Cloud, built: &Built) -> Key {
     let links = [(Link::Uses, &built.network.subnets[0])];
     let node = Blueprint::new("billing").marked(cloud, "node", &[Trait::Node, Trait::Workload], &links);

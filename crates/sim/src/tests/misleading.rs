@@ -18,17 +18,6 @@ struct Misleading<'a> {
     disowned: Option<Key>,
 }
 
-impl Misleading<'_> {
-    async fn survey(&self) -> Survey {
-        Survey::take(self, Target::new(DEMO_CLUSTER).unwrap(), Policy::default(), &Ledger::default()).await.unwrap()
-    }
-
-    async fn destroy(&self, survey: Survey) -> Report {
-        let timing = Timing::new(seconds(1800), seconds(30));
-        destroy(self, survey, timing, &mut Ledger::default(), &mut |_| {}, std::future::pending()).await
-    }
-}
-
 #[async_trait]
 impl Observe for Misleading<'_> {
     fn identity(&self) -> &Identity {
@@ -66,11 +55,11 @@ fn ours_of_kind(sim: &Sim, kind: &str) -> Vec<Key> {
 
 #[tokio::test(start_paused = true)]
 async fn a_not_found_that_stays_false_ends_blocked_before_the_deadline() {
-    let sim = Sim::new(account(&Blueprint::new(DEMO_CLUSTER)).0);
+    let sim = Sim::new(plain().0);
     let gateway = ours_of_kind(&sim, "nat-gateway").remove(0);
     let cloud = Misleading { sim: &sim, distort: &|_| {}, disowned: Some(gateway.clone()) };
 
-    let report = cloud.destroy(cloud.survey().await).await;
+    let report = run(&cloud, &Policy::default()).await;
 
     assert_eq!(report.outcome, Outcome::Blocked);
     assert!(roots(&report).iter().any(|(key, _)| *key == gateway), "{:?}", roots(&report));
@@ -80,7 +69,7 @@ async fn a_not_found_that_stays_false_ends_blocked_before_the_deadline() {
 
 #[tokio::test(start_paused = true)]
 async fn a_disk_that_was_last_listed_without_its_node_counts_as_deleted() {
-    let sim = Sim::new(account(&Blueprint::new(DEMO_CLUSTER)).0);
+    let sim = Sim::new(plain().0);
     let disks = ours_of_kind(&sim, "volume");
     let detach = |inventory: &mut Inventory| {
         inventory.resources.retain(|key, it| &*key.kind != "node" || it.state == State::Live);
@@ -91,7 +80,7 @@ async fn a_disk_that_was_last_listed_without_its_node_counts_as_deleted() {
     };
     let cloud = Misleading { sim: &sim, distort: &detach, disowned: None };
 
-    let report = cloud.destroy(cloud.survey().await).await;
+    let report = run(&cloud, &Policy::default()).await;
 
     assert_eq!((report.outcome, ours_left(&sim), disks.len()), (Outcome::Clean, vec![], 4));
     assert!(disks.iter().all(|disk| report.deleted.iter().any(|it| it.key == *disk)));
@@ -99,18 +88,19 @@ async fn a_disk_that_was_last_listed_without_its_node_counts_as_deleted() {
 
 #[tokio::test(start_paused = true)]
 async fn what_could_not_be_listed_again_after_the_question_stays() {
-    let sim = Sim::new(account(&Blueprint::new(DEMO_CLUSTER)).0);
+    let sim = Sim::new(plain().0);
     let (buckets, failing) = (ours_of_kind(&sim, "bucket"), AtomicBool::new(false));
     let fail = |inventory: &mut Inventory| {
         let gap = Gap::new(&["bucket"], &Fault::new(FaultClass::Transient, "list bucket", "no answer"));
         inventory.gaps.extend(failing.load(Ordering::Relaxed).then_some(gap));
     };
     let cloud = Misleading { sim: &sim, distort: &fail, disowned: None };
-    let mut survey = cloud.survey().await;
+    let mut ledger = Ledger::default();
+    let mut survey = survey(&cloud, &Policy::default(), &ledger).await;
 
     failing.store(true, Ordering::Relaxed);
     survey.look_again(&cloud).await.unwrap();
-    let report = cloud.destroy(survey).await;
+    let report = carry_out(&cloud, survey, &mut ledger).await;
 
     assert_eq!((report.outcome, roots(&report)), (Outcome::Blocked, vec![(buckets[0].clone(), Reason::Gap)]));
     assert_eq!(ours_left(&sim), buckets);

@@ -8,7 +8,7 @@ mod random_accounts;
 
 use std::time::Duration;
 
-use decom_core::{Key, Ledger, Policy, Reason, Report, Resource, Survey, Target, Timing, destroy};
+use decom_core::{Key, Ledger, Observe, Policy, Provider, Reason, Report, Resource, Survey, Target, Timing, destroy};
 
 use crate::DEMO_CLUSTER;
 use crate::cloud::{Cloud, Pace};
@@ -30,6 +30,10 @@ fn account(ours: &Blueprint) -> (Cloud, Built) {
     (cloud, built)
 }
 
+fn plain() -> (Cloud, Built) {
+    account(&Blueprint::new(DEMO_CLUSTER))
+}
+
 fn edit<'a>(cloud: &'a mut Cloud, key: &Key) -> &'a mut Resource {
     cloud.resources.get_mut(key).unwrap()
 }
@@ -46,15 +50,15 @@ fn roots(report: &Report) -> Vec<(Key, Reason)> {
     report.blockers.iter().map(|blocker| (blocker.resource.key.clone(), blocker.reason)).collect()
 }
 
-async fn survey(sim: &Sim, policy: &Policy, ledger: &Ledger) -> Survey {
+async fn survey(sim: &dyn Observe, policy: &Policy, ledger: &Ledger) -> Survey {
     Survey::take(sim, Target::new(DEMO_CLUSTER).unwrap(), policy.clone(), ledger).await.unwrap()
 }
 
-async fn carry_out(sim: &Sim, survey: Survey, ledger: &mut Ledger) -> Report {
+async fn carry_out(sim: &dyn Provider, survey: Survey, ledger: &mut Ledger) -> Report {
     destroy(sim, survey, Timing::new(seconds(1800), seconds(30)), ledger, &mut |_| {}, std::future::pending()).await
 }
 
-async fn run(sim: &Sim, policy: &Policy) -> Report {
+async fn run(sim: &dyn Provider, policy: &Policy) -> Report {
     let mut ledger = Ledger::default();
     carry_out(sim, survey(sim, policy, &ledger).await, &mut ledger).await
 }
