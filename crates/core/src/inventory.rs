@@ -54,6 +54,8 @@ pub struct Inventory {
     pub gaps: Vec<Gap>,
     /// Why a cluster of the same name in another region is not ruled out.
     pub namesake: Option<String>,
+    /// The other regions in which a cluster of the same name was found.
+    pub same_name_regions: Vec<String>,
 }
 
 impl Inventory {

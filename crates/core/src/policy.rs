@@ -67,7 +67,8 @@ pub enum DataChoice {
 pub struct Keep(String);
 
 impl Keep {
-    pub(crate) fn matches(&self, resource: &Resource) -> bool {
+    /// Whether it names the resource, by id, name or tag.
+    pub fn matches(&self, resource: &Resource) -> bool {
         let Some(tag) = self.0.strip_prefix("tag:") else {
             return resource.has_id(&self.0) || resource.has_name(&self.0);
         };
@@ -122,6 +123,9 @@ pub struct Policy {
 
 /// The tag that keeps a resource, whatever its value and the case of its key.
 pub const KEEP_TAG: &str = "decom/keep";
+
+/// The tag that records `--data keep` on workload data. Only a `destroy --data delete` of its cluster overrules it.
+pub const KEPT_DATA_TAG: &str = "decom/kept-data";
 
 impl Policy {
     /// Why the resource must stay, if it must.

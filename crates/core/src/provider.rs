@@ -74,6 +74,8 @@ pub enum Action {
     Delete,
     /// Remove the cluster's `shared` mark.
     Untag,
+    /// Tag workload data as kept on purpose, with `decom/kept-data=true`.
+    TagKept,
 }
 
 impl fmt::Display for Action {
@@ -85,6 +87,7 @@ impl fmt::Display for Action {
             Self::Unprotect => "unprotect",
             Self::Delete => "delete",
             Self::Untag => "untag",
+            Self::TagKept => "tag-kept",
         })
     }
 }

@@ -132,6 +132,18 @@ impl Survey {
         }
     }
 
+    /// What the user should hear before the first write: each `--keep` and `--adopt` that matches nothing.
+    pub fn warnings(&self) -> Vec<String> {
+        if !self.has_work() {
+            return Vec::new();
+        }
+        let resources = || self.inventory.resources.values();
+        let keeps = self.policy.keep.iter().filter(|keep| !resources().any(|it| keep.matches(it)));
+        let adopts = self.policy.adopt.iter().filter(|id| !resources().any(|it| it.has_id(id) || it.has_name(id)));
+        let flags = keeps.map(|keep| format!("--keep {keep}")).chain(adopts.map(|id| format!("--adopt {id}")));
+        flags.map(|flag| format!("{flag} matches nothing")).collect()
+    }
+
     pub(crate) fn replan(&mut self) {
         let (policy, resources) = (&self.policy, &self.inventory.resources);
         let kept = |key: &Key| match resources.get(key) {
@@ -312,12 +324,7 @@ impl Survey {
         report.ever_seen = self.found || self.found_earlier;
         report.notes.extend(self.near_names(outcome, report.ever_seen));
         report.seconds = self.began.elapsed().as_millis() as f64 / 1000.0;
-        if self.has_work() {
-            let absent = |id: &&String| !self.inventory.resources.values().any(|it| it.has_id(id) || it.has_name(id));
-            report
-                .notes
-                .extend(self.policy.adopt.iter().filter(absent).map(|id| format!("--adopt {id} matches nothing")));
-        }
+        report.notes.extend(self.warnings());
         report
     }
 }

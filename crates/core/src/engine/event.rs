@@ -74,6 +74,7 @@ impl fmt::Display for Event {
                     Action::Unprotect => "unprotected",
                     Action::Delete => "deleting",
                     Action::Untag => "untagged",
+                    Action::TagKept => "tagged as kept",
                 };
                 write!(f, "{done} {resource}")?;
                 other.as_ref().map_or(Ok(()), |other| write!(f, " from {other}"))
