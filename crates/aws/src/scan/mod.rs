@@ -1,6 +1,6 @@
 //! Lists a region for all clusters at once, from the same table of kinds.
 
-mod tagging;
+pub(crate) mod tagging;
 mod traffic;
 
 use std::collections::HashSet;

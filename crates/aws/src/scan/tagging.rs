@@ -32,11 +32,11 @@ fn is_ec2(resource: &Resource) -> bool {
     resource.detail("arn").contains(":ec2:")
 }
 
-pub(super) fn can_tag(resource: &Resource) -> bool {
+pub(crate) fn can_tag(resource: &Resource) -> bool {
     !resource.is(Trait::Unsupported) && (is_ec2(resource) || OUTSIDE_EC2.contains(&&*resource.key.kind))
 }
 
-pub(super) async fn tag(api: &Api, resources: &[Arc<Resource>], key: &str, value: Option<&str>) -> Result<(), Fault> {
+pub(crate) async fn tag(api: &Api, resources: &[Arc<Resource>], key: &str, value: Option<&str>) -> Result<(), Fault> {
     let (ec2, others): (Vec<&Resource>, _) =
         resources.iter().map(|it| &**it).filter(|it| can_tag(it)).partition(|it| is_ec2(it));
     let mut results = join_all(others.iter().map(|it| tag_one(api, it, key, value))).await;
