@@ -4,20 +4,25 @@
 //! time and under a lock, so two may share it.
 //!
 //! # Caveats
-//! No run depends on it. One that cannot be read or written costs a warning, never the run.
+//! No run depends on it. One that cannot be read or written costs a warning, never the run. A damaged line costs
+//! only that line.
 
 use std::collections::HashMap;
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, BufRead, BufReader, Write as _};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write as _};
+use std::ops::Range;
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::hash::stable_hash;
 use crate::memory::{Cause, Remembered};
 use crate::{Action, Identity, Key, Target};
 
 const FORMAT_VERSION: u32 = 1;
+const SIZE_LIMIT: u64 = 256 << 20;
+const LINE_LIMIT: u64 = 1 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Line {
@@ -91,20 +96,22 @@ pub(crate) struct Past {
     pub ever_seen: bool,
 }
 
-enum Unusable {
-    Damaged(String),
-    Newer(u64),
-    Io(io::Error),
-}
-
-impl From<io::Error> for Unusable {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error)
-    }
+/// What reading a ledger gave.
+#[derive(Default)]
+struct Reading {
+    past: Past,
+    /// Where the damaged lines are, in bytes. Neighbours share a range.
+    damage: Vec<Range<u64>>,
+    /// The number of the first of them.
+    first_damaged: u64,
+    /// Its start was past the size limit, and was not read.
+    partial: bool,
+    /// The format version, if it is newer than this release's.
+    newer: Option<u64>,
 }
 
 impl Ledger {
-    /// Reads the cluster's ledger in `folder`, if there is one. A damaged one is set aside.
+    /// Reads the cluster's ledger in `folder`, if there is one. Damaged lines are set aside.
     pub fn open(folder: &Path, identity: &Identity, target: &Target) -> Self {
         let parts = [&identity.provider, &identity.account, &identity.region, &target.cluster];
         let name: Vec<String> = parts.into_iter().chain(&target.network).map(|part| file_safe(part)).collect();
@@ -121,19 +128,30 @@ impl Ledger {
 
     fn load(&mut self, path: &Path, folder: &Path) -> io::Result<()> {
         let _lock = lock(folder)?;
-        match read(path) {
-            Ok(past) => self.past = past,
-            Err(Unusable::Io(error)) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(Unusable::Io(error)) => return Err(error),
-            Err(Unusable::Newer(version)) => self.give_up(&format!("has format version {version}, from a newer decom")),
-            Err(Unusable::Damaged(why)) => {
-                let aside = path.with_extension(format!("damaged-{}", self.run));
-                fs::rename(path, &aside)?;
-                self.warnings.push(format!(
-                    "the ledger is damaged ({why}); starting afresh, and keeping it as {}",
-                    aside.display()
-                ));
-            }
+        let reading = match read(path, SIZE_LIMIT) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            reading => reading?,
+        };
+        if let Some(version) = reading.newer {
+            self.give_up(&format!("has format version {version}, from a newer decom"));
+            return Ok(());
+        }
+        self.past = reading.past;
+        if reading.partial {
+            self.warnings.push(format!(
+                "the ledger {} is too large, so only its last {} MiB are used; move it away once the cluster is gone",
+                path.display(),
+                SIZE_LIMIT >> 20
+            ));
+        } else if !reading.damage.is_empty() {
+            let aside = path.with_extension(format!("damaged-{}", self.run));
+            let repair = match remove_damage(path, &reading.damage, &aside) {
+                Ok(()) => format!("the damaged file is kept as {}", aside.display()),
+                Err(error) => format!("{} could not be repaired: {error}", path.display()),
+            };
+            let line = reading.first_damaged;
+            self.warnings
+                .push(format!("the ledger is damaged, first at line {line}; its good lines are used, and {repair}"));
         }
         Ok(())
     }
@@ -188,13 +206,10 @@ fn file_safe(part: &str) -> String {
     if spelt.len() <= 120 {
         return spelt;
     }
-    // FNV-1a, which unlike the standard hasher is the same in every release.
-    let hash =
-        part.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, b| (hash ^ u64::from(b)).wrapping_mul(0x100_0000_01b3));
-    format!("{}~{hash:016x}", &spelt[..100])
+    format!("{}~{:016x}", &spelt[..100], stable_hash(part))
 }
 
-/// The folder is locked, not the file, because a damaged file is renamed. Every holder lets go within milliseconds,
+/// The folder is locked, not the file, because a damaged file is replaced. Every holder soon lets go,
 /// unless it is suspended; that must not hang this run.
 fn lock(folder: &Path) -> io::Result<File> {
     let handle = File::open(folder)?;
@@ -212,9 +227,15 @@ fn append(path: &Path, lines: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let _lock = lock(folder)?;
-    let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
+    let mut file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)?;
     let whole = file.metadata()?.len();
-    if let Err(error) = file.write_all(lines) {
+    // A run that was killed, or a power cut, may have left half a line.
+    let mut last = [b'\n'];
+    if let Some(at) = whole.checked_sub(1) {
+        file.read_exact_at(&mut last, at)?;
+    }
+    let line_break: &[u8] = if last == [b'\n'] { b"" } else { b"\n" };
+    if let Err(error) = file.write_all(line_break).and_then(|()| file.write_all(lines)) {
         // A full disk must not leave half a line.
         file.set_len(whole)?;
         return Err(error);
@@ -222,36 +243,78 @@ fn append(path: &Path, lines: &[u8]) -> io::Result<()> {
     file.sync_data()
 }
 
-fn read(path: &Path) -> Result<Past, Unusable> {
-    let (mut past, mut reader, mut text) = (Past::default(), BufReader::new(File::open(path)?), Vec::new());
+/// Copies the file to `aside`, and replaces it with its good lines. The folder must be locked.
+fn remove_damage(path: &Path, damage: &[Range<u64>], aside: &Path) -> io::Result<()> {
+    let mut old = File::open(path)?;
+    let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    for range in damage {
+        let good = range.start.saturating_sub(old.stream_position()?);
+        io::copy(&mut (&old).take(good), &mut new)?;
+        old.seek(SeekFrom::Start(range.end))?;
+    }
+    io::copy(&mut old, &mut new)?;
+    new.as_file().sync_data()?;
+    fs::copy(path, aside)?;
+    new.persist(path).map(drop).map_err(|error| error.error)
+}
+
+/// Reads the last `limit` bytes, one line at a time.
+fn read(path: &Path, limit: u64) -> io::Result<Reading> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let (mut file, mut end) = (File::open(path)?, metadata.len().saturating_sub(limit));
+    file.seek(SeekFrom::Start(end))?;
+    let (mut reader, mut text) = (BufReader::new(file.take(limit)), Vec::new());
+    let mut reading = Reading { partial: end > 0, ..Reading::default() };
     for number in 1.. {
         text.clear();
-        if reader.read_until(b'\n', &mut text)? == 0 {
+        let start = end;
+        end += reader.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut text)? as u64;
+        if end == start || reading.newer.is_some() {
             break;
         }
-        let damaged = |why: &str| Unusable::Damaged(format!("line {number} {why}"));
-        let value: serde_json::Value = serde_json::from_slice(&text).map_err(|_| damaged("is not JSON"))?;
-        if let Some(version) = value["format_version"].as_u64().filter(|&version| version > u64::from(FORMAT_VERSION)) {
-            return Err(Unusable::Newer(version));
+        let too_long = end - start == LINE_LIMIT && !text.ends_with(b"\n");
+        if too_long {
+            end += reader.skip_until(b'\n')? as u64;
+        } else if reading.take_line(&text) {
+            continue;
         }
-        if !text.ends_with(b"\n") {
-            return Err(damaged("is cut off"));
-        }
-        match serde_json::from_value::<Line>(value).map_err(|_| damaged("is not a ledger entry"))?.record {
-            Record::Start { .. } => past.setbacks.clear(),
-            Record::Evidence(was) => {
-                past.ever_seen = true;
-                past.ours.insert(was.key.clone(), was);
+        match reading.damage.last_mut() {
+            Some(last) if last.end == start => last.end = end,
+            Some(_) => reading.damage.push(start..end),
+            None => {
+                reading.first_damaged = number;
+                reading.damage.push(start..end);
             }
-            Record::Disowned { key, stamp } => drop(past.disowned.insert(key, stamp)),
-            Record::GaveUp { key, cause } => drop(past.setbacks.insert(key, cause)),
-            // A later cluster of the same name owes nothing to this one.
-            Record::End { clean: true, .. } => past.ours.clear(),
-            Record::Write { .. } => past.ever_seen = true,
-            Record::Result { .. } | Record::End { .. } => {}
         }
     }
-    Ok(past)
+    Ok(reading)
+}
+
+impl Reading {
+    /// Returns whether the line is intact.
+    fn take_line(&mut self, text: &[u8]) -> bool {
+        let Ok(value) = serde_json::from_slice::<serde_json::Value>(text) else { return text.trim_ascii().is_empty() };
+        let (past, event) = (&mut self.past, value["event"].as_str());
+        if event == Some("start") {
+            self.newer = value["format_version"].as_u64().filter(|&version| version > u64::from(FORMAT_VERSION));
+            past.setbacks.clear();
+        }
+        past.ever_seen |= matches!(event, Some("evidence" | "write"));
+        match Record::deserialize(&value) {
+            Ok(Record::Evidence(was)) => drop(past.ours.insert(was.key.clone(), was)),
+            Ok(Record::Disowned { key, stamp }) => drop(past.disowned.insert(key, stamp)),
+            Ok(Record::GaveUp { key, cause }) => drop(past.setbacks.insert(key, cause)),
+            // A later cluster of the same name owes nothing to this one.
+            Ok(Record::End { clean: true, .. }) => past.ours.clear(),
+            Ok(_) => {}
+            // A later release may add events, actions and reasons. These two have none of them.
+            Err(_) => return !matches!(event, None | Some("evidence" | "disowned")),
+        }
+        true
+    }
 }
 
 #[cfg(test)]
@@ -329,15 +392,53 @@ mod tests {
         assert_ne!(file_safe(&"a".repeat(200)), file_safe(&"a".repeat(201)));
     }
 
+    #[test]
+    fn events_actions_reasons_and_fields_of_a_later_release_are_passed_over() {
+        let later = [
+            r#"{"at":"2030-01-01T00:00:00Z","run":"1","event":"paused","format_version":7}"#,
+            r#"{"at":"2030-01-01T00:00:00Z","run":"1","event":"write","action":"archive","kind":"a","id":"1"}"#,
+            r#"{"at":"2030-01-01T00:00:00Z","run":"1","event":"gave-up","kind":"a","id":"1","reason":"new","detail":""}"#,
+            r#"{"at":"2030-01-01T00:00:00Z","run":"1","event":"disowned","kind":"a","id":"1","stamp":null,"more":[1]}"#,
+        ];
+        let content = format!("{SAMPLE}{}\n", later.join("\n"));
+        let (folder, mut ledger) = open_with(content.as_bytes());
+        assert_eq!(ledger.take_warnings(), [""; 0]);
+        assert_eq!((ledger.past.ours.len(), ledger.past.disowned.len(), ledger.past.setbacks.len()), (6, 2, 1));
+        assert_eq!(files(folder.path()), [content.into_bytes()]);
+    }
+
+    #[test]
+    fn a_line_that_another_run_tears_does_not_take_the_next_one_along() {
+        let (folder, mut ledger) = open_with(SAMPLE.as_bytes());
+        fs::write(ledger.path().unwrap(), format!("{SAMPLE}{{\"at\":")).unwrap();
+        ledger.add(Record::Disowned { key: Key::new("subnet", "later"), stamp: None });
+        ledger.flush();
+        assert_eq!(open(folder.path()).past.disowned.len(), 2);
+    }
+
+    #[test]
+    fn a_line_or_a_file_past_its_limit_costs_only_the_excess() {
+        let (_folder, ledger) = open_with(format!("{}\n{SAMPLE}", "[".repeat(3 << 20)).as_bytes());
+        assert_eq!(ledger.past.ours.len(), 6);
+        let path = ledger.path().unwrap();
+        assert_eq!(fs::read_to_string(path).unwrap(), SAMPLE);
+        let reading = read(path, SAMPLE.len() as u64 - 5).unwrap();
+        assert_eq!((reading.partial, reading.past.ours.len()), (true, 6));
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig::with_cases(64))]
         #[test]
-        fn damage_gives_a_warning_and_a_fresh_start_and_is_kept(cut in 0..SAMPLE.len(), junk in any::<Vec<u8>>()) {
-            let content = [&SAMPLE.as_bytes()[..cut], b"\x00", &junk].concat();
+        fn a_damaged_line_costs_no_other_and_is_kept_aside(at in 0..=SAMPLE.lines().count(), junk in any::<Vec<u8>>()) {
+            let damaged = [b"{\"at\":\x00", &junk[..], b"\x00\n"].concat();
+            let mut lines: Vec<&[u8]> = SAMPLE.split_inclusive('\n').map(str::as_bytes).collect();
+            lines.insert(at, &damaged);
+            let content = lines.concat();
             let (folder, mut ledger) = open_with(&content);
             prop_assert!(ledger.take_warnings()[0].contains("damaged"));
-            prop_assert!(ledger.past.ours.is_empty() && !ledger.path().unwrap().exists());
-            prop_assert_eq!(files(folder.path()), [content]);
+            prop_assert_eq!((ledger.past.ours.len(), ledger.past.disowned.len()), (6, 1));
+            prop_assert!(open(folder.path()).take_warnings().is_empty());
+            prop_assert!(files(folder.path()).contains(&content));
         }
     }
 }

@@ -38,6 +38,7 @@ mod cost;
 mod engine;
 mod explain;
 mod fault;
+mod hash;
 mod input;
 mod inventory;
 mod kept;
