@@ -51,6 +51,9 @@ pub enum Command {
     Plan {
         #[command(flatten)]
         common: Common,
+        /// Take the cluster and the flags from a saved plan, to make a new one
+        #[arg(long, value_name = "FILE", group = "target")]
+        plan: Option<PathBuf>,
         /// Save the plan, for `destroy --plan`
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
@@ -68,6 +71,9 @@ pub enum Command {
         /// Keep to a plan that `plan --out` saved
         #[arg(long, value_name = "FILE", group = "target")]
         plan: Option<PathBuf>,
+        /// With --plan: delete and change nothing outside the plan, not even what the cluster has created since
+        #[arg(long)]
+        exact: bool,
         /// Do not ask
         #[arg(long, short)]
         yes: bool,

@@ -3,17 +3,19 @@
 mod about;
 mod conclude;
 mod installer;
+mod interrupt;
 mod kops;
 mod kube;
 pub mod scan;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use decom_core::{DataChoice, Identity, Ledger, Outcome, Policy, Provider, Survey, Target, Timing};
-use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
+use self::interrupt::Interrupt;
 pub use self::kops::Unregistered;
 pub use self::kube::ManagementJson;
 use crate::args::{AccessArgs, Command, Common, DeleteWhat, DestroyWhat};
@@ -26,17 +28,20 @@ use crate::terminal::Terminal;
 
 pub async fn run(command: Command, terminal: &Terminal) -> Result<u8, Failure> {
     terminal.pictures.check(&command)?;
-    let mut context = Context { terminal, interrupt: Interrupt::listen()?, metrics: Metrics::default() };
+    let mut context =
+        Context { terminal, interrupt: Interrupt::listen()?, metrics: Metrics::default(), announced: HashSet::new() };
     match command {
-        Command::Plan { common, out, check_permissions } => {
-            context.plan(&common, out.as_deref(), check_permissions).await
+        Command::Plan { common, plan, out, check_permissions } => {
+            context.plan(&common, plan.as_deref(), out.as_deref(), check_permissions).await
         }
         Command::Destroy { what: Some(DestroyWhat::Cluster(installer)), .. } => {
             context.destroy_cluster(*installer).await
         }
         Command::Delete(DeleteWhat::Cluster(kops)) => context.delete_cluster(*kops).await,
         Command::Cleanup(flags) => context.cleanup(flags).await,
-        Command::Destroy { common, plan, yes, what: None } => context.destroy(&common, plan.as_deref(), yes).await,
+        Command::Destroy { common, plan, exact, yes, what: None } => {
+            context.destroy(&common, plan.as_deref(), exact, yes).await
+        }
         Command::Verify { common } if is_kube(&common.access) => {
             context.verify_kube(&common, Request::new(&common, None)?).await
         }
@@ -70,40 +75,12 @@ fn is_kube(access: &AccessArgs) -> bool {
     access.provider == Some(ProviderName::Kubernetes)
 }
 
-/// Ctrl-C, or the SIGTERM with which CI cancels a job.
-struct Interrupt(Signal, Signal);
-
-impl Interrupt {
-    fn listen() -> Result<Self, Failure> {
-        let listen = |kind| signal(kind).map_err(Failure::could_not_run);
-        Ok(Self(listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?))
-    }
-
-    async fn comes(&mut self) {
-        tokio::select! {
-            _ = self.0.recv() => {}
-            _ = self.1.recv() => {}
-        }
-    }
-
-    /// Does work that changes nothing, unless an interrupt or the deadline comes first.
-    async fn unless<T, E: Into<Failure>>(
-        &mut self,
-        timeout: Duration,
-        work: impl Future<Output = Result<T, E>>,
-    ) -> Result<T, Failure> {
-        tokio::select! {
-            result = Box::pin(work) => result.map_err(Into::into),
-            () = self.comes() => Err(Failure::interrupted()),
-            () = sleep(timeout) => Err(Failure::could_not_run("--timeout passed before the account was listed; nothing was changed")),
-        }
-    }
-}
-
 struct Context<'a> {
     terminal: &'a Terminal,
     interrupt: Interrupt,
     metrics: Metrics,
+    /// The warnings, and the differences from a reviewed plan, that have been shown.
+    announced: HashSet<String>,
 }
 
 /// A first look at the account.
@@ -145,14 +122,26 @@ impl Context<'_> {
         Ok(Seen { request, provider, ledger, survey, time_left })
     }
 
-    async fn plan(&mut self, common: &Common, out: Option<&Path>, check_permissions: bool) -> Result<u8, Failure> {
-        let request = Request::new(common, None)?;
+    async fn plan(
+        &mut self,
+        common: &Common,
+        earlier: Option<&Path>,
+        out: Option<&Path>,
+        check_permissions: bool,
+    ) -> Result<u8, Failure> {
+        let request = Request::new(common, earlier)?;
+        out.map(|out| check_destination(out, request.metadata.as_deref().or(earlier))).transpose()?;
         if request.provider == ProviderName::Kubernetes {
             return self.plan_kube(common, request, out, check_permissions).await;
         }
-        out.map(|out| check_destination(out, request.metadata.as_deref())).transpose()?;
         let Seen { request, provider, mut survey, .. } = self.look(common, request).await?;
-        survey.check_keeps(&common.decisions.keep)?;
+        let additions = request.saved.as_ref().map(|earlier| survey.replace_plan(earlier)).unwrap_or_default();
+        survey.check_keeps(&request.keeps_to_check)?;
+        if request.saved.is_some() {
+            // `destroy --cluster` would lose what the plan knows of the cluster.
+            let identity = provider.identity();
+            survey.set_rerun_command(request.new_plan(request.rerun(common, &identity.account, &identity.region)));
+        }
         // It is saved first, so that it still holds all of the cluster once a missing permission has been granted.
         if let Some(out) = out {
             let mut saved = survey.save();
@@ -169,12 +158,16 @@ impl Context<'_> {
         } else if check_permissions && report.gaps.is_empty() {
             report.notes.push("the caller's policies allow every write of this plan".into());
         }
+        report.notes.extend(additions);
         report.notes.extend(out.map(|out| format!("saved as {}", out.display())));
         self.conclude(View::Plan, report, common.require_found)
     }
 
-    async fn destroy(&mut self, common: &Common, plan: Option<&Path>, yes: bool) -> Result<u8, Failure> {
-        let request = Request::new(common, plan)?;
+    async fn destroy(&mut self, common: &Common, plan: Option<&Path>, exact: bool, yes: bool) -> Result<u8, Failure> {
+        if exact && plan.is_none() {
+            return Err(Failure::usage("--exact needs --plan FILE; make one with `decom plan --out FILE`"));
+        }
+        let request = Request { exact, ..Request::new(common, plan)? };
         if !yes && !self.terminal.can_ask() {
             return Err(Failure::usage("there is no terminal to ask on; review `decom plan`, then pass --yes"));
         }
@@ -182,16 +175,21 @@ impl Context<'_> {
             return self.destroy_kube(common, request, yes).await;
         }
         let Seen { request, provider, mut ledger, mut survey, time_left } = self.look(common, request).await?;
-        survey.check_keeps(&common.decisions.keep)?;
         if let Some(saved) = &request.saved {
-            survey.bind(saved);
+            let identity = provider.identity();
+            request.bind(&mut survey, saved, request.rerun(common, &identity.account, &identity.region));
         }
+        survey.check_keeps(&request.keeps_to_check)?;
         if !yes {
             self.decide_data(&mut survey).await?;
         }
+        let warnings = survey.warnings();
         if survey.has_work() && !(yes && self.terminal.quiet) {
-            self.terminal.say(&render::report(View::Preview, &survey.plan_report(&*provider), self.terminal.verbose));
+            let mut preview = survey.plan_report(&*provider);
+            preview.notes.retain(|note| !warnings.contains(note));
+            self.terminal.say(&render::report(View::Preview, &preview, self.terminal.verbose));
         }
+        self.announce(survey.differences(), warnings);
         if !yes {
             // What was shown is what is agreed to, however long the answer takes.
             let shown = survey.save();
@@ -226,11 +224,7 @@ impl Context<'_> {
 
     async fn confirm_that(&mut self, question: &str) -> Result<(), Failure> {
         let answer = self.ask(&format!("{question} This cannot be undone. Type yes to go on:")).await?;
-        if ["yes", "y"].contains(&answer.as_str()) {
-            Ok(())
-        } else {
-            Err(Failure { exit: 3, message: "declined; nothing was changed".into() })
-        }
+        if ["yes", "y"].contains(&answer.as_str()) { Ok(()) } else { Err(self.interrupt.failure(3, "declined")) }
     }
 
     async fn ask(&mut self, question: &str) -> Result<String, Failure> {

@@ -18,10 +18,6 @@ impl Failure {
     pub fn usage(why: impl Display) -> Self {
         Self { exit: 2, message: why.to_string() }
     }
-
-    pub fn interrupted() -> Self {
-        Self { exit: 130, message: "interrupted before anything was changed".into() }
-    }
 }
 
 impl From<UsageError> for Failure {
@@ -38,12 +34,17 @@ impl From<InputError> for Failure {
 
 impl From<Fault> for Failure {
     fn from(fault: Fault) -> Self {
-        Self::could_not_run(fault)
+        let hint = if fault.passes() { "; this may be temporary, so running again may help" } else { "" };
+        Self::could_not_run(format!("{fault}{hint}"))
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        if matches!(error, Error::Usage(_)) { Self::usage(error) } else { Self::could_not_run(error) }
+        match error {
+            Error::Usage(error) => error.into(),
+            Error::Fault(fault) => fault.into(),
+            error => Self::could_not_run(error),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The `decom` command.
 
 mod args;
+mod call_notices;
 mod commands;
 mod failure;
 mod files;
@@ -30,12 +31,13 @@ fn main() -> ExitCode {
     let terminal = Terminal::new(&cli.display);
     panics::end_as_failures(terminal.json);
     notes.into_iter().for_each(|note| terminal.log(format!("note: {note}")));
-    if cli.display.verbose > 1 {
+    let calls = (cli.display.verbose > 1).then(|| {
         // Only decom's own lines: the SDK's debug output holds request headers.
         let ours = Targets::new().with_target("decom", LevelFilter::DEBUG);
         let lines = tracing_subscriber::fmt::layer().with_writer(|| terminal::LogWriter).with_target(false);
-        tracing_subscriber::registry().with(lines.with_filter(ours)).init();
-    }
+        lines.with_filter(ours)
+    });
+    tracing_subscriber::registry().with(calls).with(call_notices::layer(terminal.quiet)).init();
     let result =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Failure::could_not_run).and_then(
             |runtime| {
@@ -45,8 +47,9 @@ fn main() -> ExitCode {
                 result
             },
         );
-    ExitCode::from(result.unwrap_or_else(|failure| {
+    let exit = result.unwrap_or_else(|failure| {
         terminal.fail(&failure);
         failure.exit
-    }))
+    });
+    terminal::exit_status(exit).into()
 }

@@ -1,17 +1,27 @@
 //! Shows a running `destroy`: redrawn in place on a terminal, and as one plain line for each event in a log.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use decom_core::{Event, printable};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle, WeakProgressBar};
 
 use crate::render::counts;
-use crate::terminal::Terminal;
+use crate::terminal::{self, Terminal};
 
 /// A log that has been silent for this long is told what the run is waiting for.
 const REMINDER: Duration = Duration::from_secs(15);
+
+/// The newest bar, for lines that do not come from the engine's events.
+static BAR: Mutex<Option<WeakProgressBar>> = Mutex::new(None);
+
+/// Prints a line on stderr, above the progress bar if there is one.
+pub fn log_above(line: &str) {
+    let bar = BAR.lock().unwrap_or_else(PoisonError::into_inner).as_ref().and_then(WeakProgressBar::upgrade);
+    let print = || terminal::log(line);
+    bar.map_or_else(print, |bar| bar.suspend(print));
+}
 
 pub struct Progress<'a> {
     terminal: &'a Terminal,
@@ -32,6 +42,7 @@ impl<'a> Progress<'a> {
         let bar = style.ok().filter(|_| terminal.live && !terminal.quiet).map(|style| {
             let bar = ProgressBar::new(0).with_style(style.progress_chars("=> "));
             bar.enable_steady_tick(Duration::from_millis(120));
+            *BAR.lock().unwrap_or_else(PoisonError::into_inner) = Some(bar.downgrade());
             bar
         });
         Self { terminal, bar, gone: BTreeMap::new(), started: Instant::now(), last_line: Instant::now() }

@@ -5,6 +5,7 @@
 mod fit;
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use console::{Color, Term};
 use decom_core::{Outcome, Report, printable};
@@ -15,6 +16,9 @@ use crate::args::{Display, Output};
 use crate::failure::Failure;
 use crate::picture::Pictures;
 use crate::render::{Tone, split_verdict};
+
+/// Some of the result could not be written.
+static UNWRITTEN: AtomicBool = AtomicBool::new(false);
 
 pub struct Terminal {
     pub json: bool,
@@ -67,12 +71,7 @@ impl Terminal {
     }
 
     pub fn log(&self, line: String) {
-        let colour = match split_verdict(&line).0 {
-            "error" => Some(Color::Red),
-            "warning" => Some(Color::Yellow),
-            _ => None,
-        };
-        Stream::Err.put_labelled(&line, colour);
+        log(&line);
     }
 
     /// Lines for a program, on stdout.
@@ -112,6 +111,16 @@ impl Terminal {
     }
 }
 
+/// A line on stderr.
+pub fn log(line: &str) {
+    let colour = match split_verdict(line).0 {
+        "error" => Some(Color::Red),
+        "warning" => Some(Color::Yellow),
+        _ => None,
+    };
+    Stream::Err.put_labelled(line, colour);
+}
+
 pub fn print_failure(failure: &Failure, json: bool) {
     Stream::Err.put_labelled(&format!("error: {}", failure.message), Some(Color::Red));
     let outcome = if failure.exit == 130 { Outcome::Interrupted } else { Outcome::Failed };
@@ -119,6 +128,19 @@ pub fn print_failure(failure: &Failure, json: bool) {
     if json && let Ok(line) = serde_json::to_string(&result) {
         Stream::Out.put(&[printable(&line)]);
     }
+}
+
+/// Says that a result was not written, unless its reader has merely gone away, as `head` does.
+pub fn note_unwritten(what: &str, error: &io::Error) {
+    if error.kind() != io::ErrorKind::BrokenPipe {
+        UNWRITTEN.store(true, Ordering::Relaxed);
+        Stream::Err.put_labelled(&format!("error: {what}: {error}"), Some(Color::Red));
+    }
+}
+
+/// The status to exit with. A run whose result was not written has not succeeded.
+pub fn exit_status(exit: u8) -> u8 {
+    if exit == 0 && UNWRITTEN.load(Ordering::Relaxed) { 1 } else { exit }
 }
 
 /// Prints help, the version or a usage error, and returns the exit status.
@@ -129,7 +151,7 @@ pub fn print_usage(message: &clap::Error) -> u8 {
     let text = message.render();
     let text = if stream.takes_colour() { text.ansi().to_string() } else { text.to_string() };
     stream.put(&text.lines().collect::<Vec<_>>());
-    exit
+    exit_status(exit)
 }
 
 #[derive(Clone, Copy)]
@@ -184,7 +206,7 @@ impl Stream {
         self.put(&lines);
     }
 
-    /// A reader that has gone away, as `head` does, must not stop a teardown half way. The exit status still tells.
+    /// Output that cannot be written must not stop a teardown half way.
     fn put(self, lines: &[impl AsRef<str>]) {
         let mut out = io::BufWriter::<Box<dyn Write>>::new(match self {
             Self::Out => Box::new(io::stdout().lock()),
@@ -192,9 +214,10 @@ impl Stream {
         });
         let written = lines.iter().try_for_each(|line| writeln!(out, "{}", line.as_ref()));
         if let Err(error) = written.and_then(|()| out.flush())
-            && error.kind() != io::ErrorKind::BrokenPipe
+            && matches!(self, Self::Out)
+            && !UNWRITTEN.load(Ordering::Relaxed)
         {
-            drop(writeln!(io::stderr(), "warning: output was lost: {error}"));
+            note_unwritten("the result was not written to stdout", &error);
         }
     }
 }

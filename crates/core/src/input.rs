@@ -27,7 +27,9 @@ impl InputError {
             serde_json::error::Category::Data => "the file has the wrong content",
             _ => "the file is not valid JSON",
         };
-        Self::new(path, format!("{problem}: {error}"))
+        // The parser quotes a string of the wrong type whole.
+        let cause: String = error.to_string().chars().take(500).collect();
+        Self::new(path, format!("{problem}: {cause}"))
     }
 }
 

@@ -34,6 +34,7 @@
 //!   so connect again for another cluster.
 //! - [`destroy`] asks nobody. Check the account in [`Observe::identity`], and review the plan, before calling it.
 
+mod amend;
 mod cost;
 mod engine;
 mod explain;
@@ -70,11 +71,11 @@ pub use ledger::Ledger;
 pub use metadata::Metadata;
 pub use model::{Claim, Key, Link, Price, Resource, State, Trait};
 pub use near::near_names;
-pub use pacer::{Pacer, Rate};
+pub use pacer::{CallMonitor, Pacer, Rate};
 pub use plan::{Reason, Verdict};
 pub use policy::{DataChoice, KEEP_TAG, KEPT_DATA_TAG, Keep, Policy, Target};
 pub use provider::{Access, Action, Advice, Identity, Observe, Presence, Provider, Scope, Write};
 pub use report::{Dependency, Entry, Fate, Named, Outcome, Report, Step, Tie};
-pub use saved::SavedPlan;
+pub use saved::{PlanOptions, SavedPlan};
 pub use survey::Survey;
 pub use text::{printable, shell_command};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::{Fault, FaultClass};
 
@@ -14,6 +14,45 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 /// The pause after the given number of failures: about 100 ms, doubling up to about 10 s.
 pub(crate) fn backoff(failures: u32) -> Duration {
     Duration::from_millis(100 << failures.saturating_sub(1).min(7)).min(Duration::from_secs(10))
+}
+
+/// How long a call may fail, or all calls go unanswered, before the user is told. Throttling is routine for longer.
+const TELL_OF_FAULT: Duration = Duration::from_secs(2);
+const TELL_OF_THROTTLING: Duration = Duration::from_secs(10);
+const TELL_OF_SILENCE: Duration = Duration::from_secs(5);
+
+/// Logs through `tracing` that calls are failing or unanswered, long before they are given up.
+#[derive(Debug, Default)]
+pub struct CallMonitor {
+    last_answer: Mutex<Option<Instant>>,
+}
+
+impl CallMonitor {
+    /// Awaits one attempt, and logs at the level INFO for as long as neither it nor any other call ends.
+    pub async fn attempt<T>(&self, call: &str, attempt: impl Future<Output = T>) -> T {
+        let (mut attempt, sent) = (std::pin::pin!(attempt), Instant::now());
+        let last_answer = || self.last_answer.lock().unwrap_or_else(PoisonError::into_inner);
+        loop {
+            if let Ok(answer) = timeout(TELL_OF_SILENCE, &mut attempt).await {
+                *last_answer() = Some(Instant::now());
+                return answer;
+            }
+            if last_answer().is_none_or(|at| at.elapsed() >= TELL_OF_SILENCE) {
+                tracing::info!("no answer for {} s ({call}); still waiting", sent.elapsed().as_secs());
+            }
+        }
+    }
+
+    /// Logs that a call, first sent at `since`, will be sent again. After a few seconds that is a warning.
+    pub fn will_retry(fault: &Fault, since: Instant) {
+        let throttled = fault.class == FaultClass::Throttled;
+        if since.elapsed() < if throttled { TELL_OF_THROTTLING } else { TELL_OF_FAULT } {
+            tracing::debug!("will retry {fault}");
+        } else {
+            let trouble = if throttled { "being throttled" } else { "failing" };
+            tracing::warn!("calls are {trouble}, and are being retried: {fault}");
+        }
+    }
 }
 
 /// A token bucket's size and refill.
@@ -34,6 +73,7 @@ impl Rate {
 pub struct Pacer {
     /// Tokens left, negative while callers queue, and when that was reckoned.
     buckets: Mutex<HashMap<String, (f64, Instant)>>,
+    monitor: CallMonitor,
 }
 
 impl Pacer {
@@ -63,9 +103,9 @@ impl Pacer {
                 sleep(Duration::from_secs_f64(-level / rate.per_second)).await;
             }
             let since = *first_sent.get_or_insert_with(Instant::now);
-            match attempt().await {
+            match self.monitor.attempt(bucket, attempt()).await {
                 Err(fault) if fault.passes() && since.elapsed() < patience => {
-                    tracing::debug!("will retry {fault}");
+                    CallMonitor::will_retry(&fault, since);
                     if fault.class == FaultClass::Throttled {
                         // Neighbours draw on the same bucket, so it holds less than was reckoned.
                         self.adjust(bucket, rate, |level| level.min(level / 2.0));

@@ -1,19 +1,26 @@
 //! A reviewed plan on disk, and the bounds that it sets on a later `destroy`.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::io::{BufWriter, Write as _};
+mod binding;
+mod differences;
+mod limits;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fmt::Display;
+use std::io::{self, Write as _};
 use std::path::Path;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::plan::{Plan, homes};
-use crate::{Action, Identity, InputError, Inventory, Key, Link, Policy, Resource, Target, Trait, Verdict, read_text};
+pub(crate) use self::binding::Binding;
+pub use self::differences::PlanOptions;
+use crate::hash::stable_hash;
+use crate::plan::{Plan, Task};
+use crate::{Action, Identity, InputError, Keep, Key, Policy, Survey, Target, Verdict, read_text};
 
 const FORMAT: &str = "decom-plan";
 const FORMAT_VERSION: u32 = 1;
-const SIZE_LIMIT: u64 = 1 << 30;
 
 /// What `plan --out` writes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -21,6 +28,7 @@ const SIZE_LIMIT: u64 = 1 << 30;
 pub struct SavedPlan {
     format: String,
     format_version: u32,
+    /// When its listing began.
     pub created: jiff::Timestamp,
     #[serde(flatten)]
     pub identity: Identity,
@@ -36,6 +44,15 @@ pub struct SavedPlan {
     networks: BTreeSet<Key>,
     /// By kind, the ids that existed and were not to go. They can never pass as made since.
     bystanders: BTreeMap<Arc<str>, Vec<Arc<str>>>,
+    /// The workload data that is to be tagged as kept.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    kept_data: Vec<Key>,
+    /// The kinds of which something may have existed without being listed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    incomplete_kinds: BTreeSet<String>,
+    /// A hash of each resource and each `--keep` as they were saved, which shows what was edited by hand.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    hashes: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -49,6 +66,19 @@ struct Planned {
 }
 
 impl SavedPlan {
+    pub(crate) fn of(survey: &Survey) -> Self {
+        let mut saved = Self::new(&survey.plan, &survey.identity, &survey.target, &survey.policy);
+        saved.created = saved.created.checked_sub(survey.began.elapsed()).unwrap_or(saved.created);
+        for gap in &survey.inventory.gaps {
+            match &gap.subject {
+                Some(key) if survey.inventory.resources.contains_key(key) => {}
+                Some(key) => saved.bystanders.entry(key.kind.clone()).or_default().push(key.id.clone()),
+                None => saved.incomplete_kinds.extend(gap.kinds.iter().cloned()),
+            }
+        }
+        saved
+    }
+
     pub(crate) fn new(plan: &Plan, identity: &Identity, target: &Target, policy: &Policy) -> Self {
         let graph = &plan.graph;
         let goes = |&at: &usize| matches!(plan.verdict(at), Verdict::Ours | Verdict::Shared) && !plan.holds.held[at];
@@ -68,6 +98,8 @@ impl SavedPlan {
         };
         let unlinks = plan.needed_writes().filter(|(_, write)| write.action == Action::Unlink);
         let concerned = graph.indices().filter(|&at| plan.verdict(at) != Verdict::Foreign);
+        let kept_data = plan.nodes.iter().filter(|node| node.task == Task::Write(Action::TagKept));
+        let hashes = planned.iter().map(|&at| hash_of(&graph[at].key)).chain(policy.keep.iter().map(hash_of));
         Self {
             format: FORMAT.into(),
             format_version: FORMAT_VERSION,
@@ -80,12 +112,15 @@ impl SavedPlan {
             unlinks: unlinks.filter_map(|(_, write)| Some((write.resource.key.clone(), write.other?))).collect(),
             networks: concerned.flat_map(|at| graph[at].networks.iter().cloned()).collect(),
             bystanders,
+            kept_data: kept_data.map(|node| graph[node.subject].key.clone()).collect(),
+            incomplete_kinds: BTreeSet::new(),
+            hashes: Some(hashes.collect()),
         }
     }
 
     /// Reads a plan of any released format version.
     pub fn read(path: &Path) -> Result<Self, InputError> {
-        Self::parse(path, &read_text(path, SIZE_LIMIT)?)
+        Self::parse(path, &read_text(path, limits::SIZE)?)
     }
 
     fn parse(path: &Path, text: &str) -> Result<Self, InputError> {
@@ -94,6 +129,7 @@ impl SavedPlan {
             format: Option<String>,
             format_version: Option<u64>,
         }
+        limits::check_text(text.as_bytes()).map_err(|problem| InputError::new(path, problem))?;
         let invalid = |error| InputError::from_json(path, &error);
         let header: Header = serde_json::from_str(text).map_err(invalid)?;
         if header.format.as_deref() != Some(FORMAT) {
@@ -105,20 +141,25 @@ impl SavedPlan {
             return Err(InputError::new(path, problem));
         }
         let plan: Self = serde_json::from_str(text).map_err(invalid)?;
-        for name in [&plan.target.cluster].into_iter().chain(&plan.target.other_ids) {
-            Target::check_name(name).map_err(|error| InputError::new(path, error.to_string()))?;
-        }
+        plan.check().map_err(|error| InputError::new(path, error.to_string()))?;
         Ok(plan)
     }
 
-    /// Writes the whole file or nothing.
-    pub fn write(&self, path: &Path) -> std::io::Result<()> {
-        let save = |file: &std::fs::File| {
-            let mut out = BufWriter::new(file);
-            serde_json::to_writer_pretty(&mut out, self)?;
-            writeln!(out)?;
-            out.flush()
-        };
+    /// The `--keep`s to check against the account: all that name a tag, and the ids that were added to the file by hand.
+    /// The other ids were checked when the plan was made, and what they named may be gone since.
+    pub fn keeps_to_check(&self) -> impl Iterator<Item = &Keep> {
+        let hashes: Option<HashSet<&String>> = self.hashes.as_ref().map(|hashes| hashes.iter().collect());
+        let added = move |keep: &Keep| hashes.as_ref().is_some_and(|hashes| !hashes.contains(&hash_of(keep)));
+        self.policy.keep.iter().filter(move |keep| keep.id().is_none() || added(keep))
+    }
+
+    /// Writes the whole file or nothing. A plan that [`SavedPlan::read`] would refuse is not written.
+    pub fn write(&self, path: &Path) -> io::Result<()> {
+        self.check().map_err(io::Error::other)?;
+        let mut text = serde_json::to_vec_pretty(self)?;
+        text.push(b'\n');
+        limits::check_text(&text).map_err(io::Error::other)?;
+        let save = |mut file: &std::fs::File| file.write_all(&text);
         let path = &path.canonicalize().unwrap_or_else(|_| path.into());
         if path.exists() && !path.is_file() {
             // A device or pipe must not be replaced.
@@ -132,88 +173,9 @@ impl SavedPlan {
     }
 }
 
-/// What a reviewed plan allows.
-#[derive(Clone, Debug)]
-pub(crate) struct Binding {
-    planned: HashMap<Key, (Option<String>, Verdict)>,
-    unlinks: HashSet<(Key, Key)>,
-    kinds: HashSet<Arc<str>>,
-    networks: BTreeSet<Key>,
-    bystanders: HashSet<Key>,
-    bearer: Bearer,
-}
-
-/// Which cluster now carries the planned one's name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Bearer {
-    Planned,
-    Unknown,
-    Later,
-}
-
-impl Binding {
-    pub fn new(saved: &SavedPlan, inventory: &Inventory) -> Self {
-        let key = |kind: &Arc<str>, id: &Arc<str>| Key { kind: kind.clone(), id: id.clone() };
-        let planned = saved.resources.iter().map(|it| (key(&it.kind, &it.id), (it.stamp.clone(), it.verdict)));
-        let mut binding = Self {
-            planned: planned.collect(),
-            unlinks: saved.unlinks.iter().cloned().collect(),
-            kinds: saved.resources.iter().map(|it| it.kind.clone()).collect(),
-            networks: saved.networks.clone(),
-            bystanders: saved.bystanders.iter().flat_map(|(kind, ids)| ids.iter().map(|id| key(kind, id))).collect(),
-            bearer: Bearer::Unknown,
-        };
-        let resources = || inventory.resources.values();
-        let new = |resource: &Resource| !binding.covers(resource) && !binding.bystanders.contains(&resource.key);
-        let remains = resources().any(|resource| binding.covers(resource) && resource.is_marked());
-        let moved =
-            saved.target.network.is_none() && homes(inventory).iter().any(|home| !saved.networks.contains(home));
-        let planes = || resources().filter(|it| it.is(Trait::ControlPlane) && it.is_marked() && new(it));
-        let reborn = planes().next().is_some() && !resources().any(|it| it.creates() && binding.covers(it));
-        // Of a kind that the plan lacks, what was held then cannot be told from what is new.
-        let surely_reborn = reborn && planes().any(|it| binding.kinds.contains(&it.key.kind));
-        let spent = !binding.planned.is_empty() && !resources().any(|resource| binding.covers(resource));
-        if saved.target.unique || (remains && !moved && !reborn) {
-            binding.bearer = Bearer::Planned;
-        } else if spent || moved || surely_reborn {
-            binding.bearer = Bearer::Later;
-        }
-        binding
-    }
-
-    /// Whether the account has changed in a way that points to a later cluster of the same name.
-    pub fn is_outlived(&self) -> bool {
-        self.bearer == Bearer::Later
-    }
-
-    pub fn covers(&self, resource: &Resource) -> bool {
-        self.planned.get(&resource.key).is_some_and(|(stamp, _)| *stamp == resource.stamp)
-    }
-
-    pub fn unlinks(&self, from: &Key, to: &Key) -> bool {
-        self.unlinks.contains(&(from.clone(), to.clone()))
-    }
-
-    /// Why the plan does not let the resource go, if it does not.
-    pub fn forbids(&self, resource: &Resource, verdict: Verdict) -> Option<&'static str> {
-        let elsewhere = !resource.networks.is_empty() && !resource.networks.iter().any(|it| self.networks.contains(it));
-        if resource.linked(Link::GoesWith).next().is_some() {
-            None
-        } else if self.covers(resource) {
-            let only_untag = self.planned.get(&resource.key).is_some_and(|(_, planned)| *planned == Verdict::Shared);
-            (only_untag && verdict != Verdict::Shared).then_some("it was only to lose a tag")
-        } else if self.bystanders.contains(&resource.key) {
-            Some("it existed then, and was to stay")
-        } else if self.is_outlived() || (self.bearer == Bearer::Unknown && self.kinds.contains(&resource.key.kind)) {
-            Some("it may belong to a later cluster of the same name")
-        } else if !self.kinds.contains(&resource.key.kind) {
-            Some("nothing of its kind was to go")
-        } else if resource.is(Trait::Data) {
-            Some("it is new, and holds workload data")
-        } else {
-            elsewhere.then_some("it is new, and in another network")
-        }
-    }
+/// For a resource's key or a `--keep`. It is hashed so that a search for an id finds only the entry to edit.
+fn hash_of(entry: impl Display) -> String {
+    format!("{:016x}", stable_hash(&entry.to_string()))
 }
 
 #[cfg(test)]
@@ -241,6 +203,31 @@ mod tests {
         assert!(parse(r#"{"format_version": 1}"#).unwrap_err().contains("not a saved plan"));
         let cluster = format!("\"cluster\": \"{}\"", parse(SAMPLE).unwrap().target.cluster);
         assert!(parse(&SAMPLE.replace(&cluster, "\"cluster\": \"*\"")).unwrap_err().contains("wildcard"));
+    }
+
+    #[test]
+    fn a_plan_past_a_limit_is_neither_read_nor_written() {
+        let with = |more: String| parse(&SAMPLE.replacen('{', &format!("{{\"more\": {more},"), 1));
+        assert!(with(format!("\"\\\"{}\"", "[{,".repeat(400_000))).is_ok());
+        assert!(with("[".repeat(32) + &"]".repeat(32)).unwrap_err().contains("limit is 32 levels"));
+        assert!(with(format!("[{}0]", "{},".repeat(400_000))).unwrap_err().contains("400000 may be objects"));
+        assert!(with(format!("[{}0]", "0,".repeat(4_000_000))).unwrap_err().contains("4000000 JSON values"));
+
+        let (folder, mut plan) = (tempfile::tempdir().unwrap(), parse(SAMPLE).unwrap());
+        plan.policy.adopt = vec!["i-1".into(); 5_001];
+        assert!(parse(&serde_json::to_string(&plan).unwrap()).unwrap_err().contains("`adopt` is too long"));
+        assert!(plan.write(&folder.path().join("plan.json")).is_err());
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    }
+
+    #[test]
+    fn a_plan_of_100_000_resources_opens() {
+        let (file, mut plan) = (tempfile::NamedTempFile::new().unwrap(), parse(SAMPLE).unwrap());
+        plan.resources = vec![plan.resources[0].clone(); 100_000];
+        plan.unlinks = vec![plan.unlinks[0].clone(); 50_000];
+        plan.hashes = Some(vec![hash_of("a"); 100_000]);
+        plan.write(file.path()).unwrap();
+        assert!(SavedPlan::read(file.path()).unwrap() == plan);
     }
 
     proptest! {

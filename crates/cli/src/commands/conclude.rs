@@ -9,6 +9,18 @@ use crate::progress::Progress;
 use crate::render::{self, View};
 
 impl Context<'_> {
+    /// Shows on stderr, even under `--quiet`, what must be known before the question and before the first write. A line
+    /// that was shown before is left out.
+    pub(super) fn announce(&mut self, mut differences: Vec<String>, mut warnings: Vec<String>) {
+        differences.retain(|line| self.announced.insert(line.clone()));
+        warnings.retain(|line| self.announced.insert(line.clone()));
+        if !differences.is_empty() {
+            self.terminal.log("Unlike the reviewed plan, this run:".into());
+        }
+        differences.into_iter().for_each(|line| self.terminal.log(format!("  {line}")));
+        warnings.into_iter().for_each(|line| self.terminal.log(format!("warning: {line}")));
+    }
+
     pub(super) async fn carry_out(
         &mut self,
         provider: &dyn Provider,
@@ -16,13 +28,18 @@ impl Context<'_> {
         timing: Timing,
         ledger: &mut Ledger,
     ) -> Report {
+        let warnings = survey.warnings();
+        self.announce(survey.differences(), warnings.clone());
         let mut progress = Progress::new(self.terminal);
         let mut recorder = self.terminal.pictures.record(|| survey.plan_report(provider));
         let mut show = |event| {
             recorder.note(&event);
             progress.show(event);
         };
-        decom_core::destroy(provider, survey, timing, ledger, &mut show, self.interrupt.comes()).await
+        let mut report = decom_core::destroy(provider, survey, timing, ledger, &mut show, self.interrupt.comes()).await;
+        report.notes.retain(|note| !warnings.contains(note));
+        report.notes.extend(warnings);
+        report
     }
 
     pub(super) fn conclude(&self, view: View, mut report: Report, require_found: bool) -> Result<u8, Failure> {

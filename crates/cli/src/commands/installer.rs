@@ -17,7 +17,7 @@ impl Context<'_> {
         if std::env::var_os(QUOTA).is_some_and(|value| value == "true") {
             self.terminal.log(format!("note: {QUOTA} has no effect: --output json lists what was deleted"));
         }
-        let exit = self.destroy(&common, None, yes).await?;
+        let exit = self.destroy(&common, None, false, yes).await?;
         if let Some(dir) = common.target.dir.filter(|_| exit == 0 && !self.terminal.quiet) {
             self.terminal.log(format!(
                 "note: the installer's files in {} are left as they are; give the next `create cluster` a fresh folder",

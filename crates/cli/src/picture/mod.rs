@@ -2,7 +2,7 @@
 //!
 //! # Guarantees
 //! - Names and tags stay text in every form, whatever they hold.
-//! - A picture that cannot be delivered changes neither the verdict nor the exit status.
+//! - A picture that cannot be delivered does not hide the verdict, but the exit status is then not 0.
 
 mod diagram;
 mod layout;
@@ -22,7 +22,7 @@ pub use self::sheet::Sheet;
 use crate::args::{Command, DeleteWhat, Display, Output};
 use crate::failure::Failure;
 use crate::files;
-use crate::terminal::Terminal;
+use crate::terminal::{self, Terminal};
 
 /// The pictures that were asked for, and what was recorded for them.
 pub struct Pictures {
@@ -51,15 +51,16 @@ impl Pictures {
             return Err(Failure::usage(format!("{flag} for commands that look at clusters; this one has no graph")));
         }
         let Some(file) = &self.file else { return Ok(()) };
-        let plan = match command {
-            Command::Plan { out: plan, .. } | Command::Destroy { plan, .. } => plan.as_deref(),
-            _ => None,
+        let plans = match command {
+            Command::Plan { plan, out, .. } => [plan, out],
+            Command::Destroy { plan, .. } => [plan, &None],
+            _ => [&None; 2],
         };
         let refuse = |why: &str| Failure::usage(format!("--report {} {why}", file.display()));
         files::check(file).map_err(|why| refuse(&why))?;
         let named_so =
             file.extension().is_some_and(|it| it.eq_ignore_ascii_case("html") || it.eq_ignore_ascii_case("htm"));
-        if plan.is_some_and(|plan| files::resolve(plan) == files::resolve(file)) {
+        if plans.into_iter().flatten().any(|plan| files::resolve(plan) == files::resolve(file)) {
             Err(refuse("is also the plan's file"))
         } else if !named_so && files::holds_other_than(file, "<!doctype html") {
             Err(refuse("exists and is not a web page; it would be lost"))
@@ -105,7 +106,9 @@ impl Terminal {
         match files::write(file, &page::page(sheet)) {
             Ok(()) if self.quiet => {}
             Ok(()) => self.log(format!("The report is in {}", file.display())),
-            Err(error) => self.log(format!("warning: the report was not written to {}: {error}", file.display())),
+            Err(error) => {
+                terminal::note_unwritten(&format!("the report was not written to {}", file.display()), &error)
+            }
         }
     }
 }

@@ -106,7 +106,7 @@ impl<'a> Sheet<'a> {
             Self::about(view.command(), report.cluster.clone(), report, &render::verdict(view, report, false));
         sheet.facts.extend((!report.other_ids.is_empty()).then(|| ("Also known as", report.other_ids.join(", "))));
         let additions = report.additions.iter();
-        sheet.notes.extend(additions.map(|it| format!("not in the plan, and made by the cluster since: {it}")));
+        sheet.notes.extend(additions.map(|it| format!("an addition to the reviewed plan: {it}")));
         sheet.parts.push(Part::new(view, report, None, pictures));
         if sheet.tone == Tone::Neutral && !report.blockers.is_empty() {
             sheet.tone = Tone::Doubtful;

@@ -98,7 +98,7 @@ pub fn report(view: View, report: &Report, verbose: bool) -> Vec<String> {
     if view != View::Why {
         section("Stays:", table(&[Fate::Stay]));
     }
-    section("Not in the plan, and made by the cluster since:", report.additions.iter().map(Named::to_string).collect());
+    section("Additions to the reviewed plan:", report.additions.iter().map(Named::to_string).collect());
     if matches!(view, View::Plan | View::Preview | View::Verify) {
         section("Cost a month, at list prices and without traffic:", cost::by_kind(report));
     }

@@ -67,7 +67,7 @@ pub fn gaps(gaps: &[Gap]) -> Vec<String> {
             gap.call,
             if gap.denied { "is denied" } else { "failed" },
             gap.error,
-            escape.unwrap_or_default()
+            escape.as_deref().unwrap_or(if gap.denied { "" } else { "; running again may help" })
         )
     };
     gaps.iter().map(line).collect()

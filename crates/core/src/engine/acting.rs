@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures::FutureExt;
+use futures::future::abortable;
 use tokio::time::Instant;
 
 use super::retry::Retry;
@@ -10,7 +11,10 @@ use super::schedule::{Lane, StepId};
 use super::{Event, Flight, Run};
 use crate::ledger::Record;
 use crate::plan::Task;
-use crate::{Action, Claim, Fault, FaultClass, Key, Named, Presence, Resource, State, Write};
+use crate::{
+    Action, CallMonitor, Claim, Fault, FaultClass, KEPT_DATA_TAG, Key, Named, Presence, Reason, Resource, State,
+    Verdict, Write,
+};
 
 /// Batches under way for one action on one kind. There is no overall limit, so a kind that queues for its rate limit
 /// holds up no other.
@@ -45,13 +49,17 @@ impl Run<'_> {
         if !self.survey.inventory.resources.contains_key(&id.key) || self.done.contains_key(&id) {
             return self.schedule.finish(at);
         }
+        let binding = self.survey.memory.binding.as_ref();
         match (node.task, self.retries.get(&id)) {
-            _ if self.flying.contains(&id) => {}
+            _ if self.flying.contains_key(&id) => {}
+            (Task::Write(Action::TagKept), _) if binding.is_some_and(|it| !it.may_tag(&id.key)) => {
+                self.leave_untagged(at, id, "--exact allows no write outside the plan");
+            }
             (Task::Follow, _) => {
                 self.note_gone(&id.key);
                 self.schedule.finish(at);
             }
-            (_, Some(retry)) if retry.is_hopeless() => self.give_up(at, &id),
+            (_, Some(retry)) if retry.is_hopeless(id.task) => self.give_up(at, &id),
             (Task::Write(_), Some(retry)) if retry.not_before > now => {
                 self.schedule.delayed.insert((retry.not_before, at));
             }
@@ -68,6 +76,10 @@ impl Run<'_> {
 
     fn give_up(&mut self, at: usize, id: &StepId) {
         let Some(cause) = self.retries.remove(id).map(|retry| retry.cause()) else { return };
+        if id.task == Task::Write(Action::TagKept) {
+            let denied = if cause.reason == Reason::Denied { " is denied" } else { "" };
+            return self.leave_untagged(at, id.clone(), &format!("{}{denied}", cause.detail));
+        }
         let purpose = Named::from(&self.survey.plan.graph[self.survey.plan.nodes[at].purpose]);
         if let Task::Write(action @ (Action::Stop | Action::Mark)) = id.task {
             // These only make the rest surer, and the proof does not rest on them.
@@ -77,6 +89,39 @@ impl Run<'_> {
         }
         self.tell(Event::GaveUp { resource: purpose.clone(), why: cause.detail.clone() });
         self.set_back(&purpose.key, cause);
+    }
+
+    /// The data stays all the same, so the run goes on and can be clean.
+    fn leave_untagged(&mut self, at: usize, id: StepId, why: &str) {
+        self.warn_of_untagged_data(at, why);
+        self.done.insert(id, Instant::now());
+        self.schedule.finish(at);
+    }
+
+    pub(super) fn warn_of_untagged_data(&mut self, at: usize, why: &str) {
+        let data = Named::from(&self.survey.plan.graph[self.survey.plan.nodes[at].subject]);
+        let warning = format!(
+            "{data} is kept, but was not tagged {KEPT_DATA_TAG} ({why}), so `sweep --data delete` could delete it; \
+             set the tag {KEPT_DATA_TAG}=true on it"
+        );
+        self.notes.push(warning.clone());
+        self.tell(Event::Warning(warning));
+    }
+
+    /// A write may still wait for its rate limit, or for the provider's own retry. If the plan has dropped it, its batch
+    /// is cancelled, and the rest of the batch is sent again.
+    pub(super) fn cancel_dropped_writes(&self) {
+        let plan = &self.survey.plan;
+        for (id, batch) in self.flying.iter().filter(|(id, _)| !self.schedule.has(id)) {
+            // A listing may also show that the write has taken effect before its answer is back.
+            let took_effect = plan.graph.find(&id.key).is_none_or(|at| match id.task {
+                Task::Write(Action::Untag) => plan.verdict(at) == Verdict::Foreign,
+                _ => plan.graph[at].state == State::Going,
+            });
+            if !took_effect {
+                batch.abort();
+            }
+        }
     }
 
     pub(super) fn send_writes(&mut self) {
@@ -94,7 +139,6 @@ impl Run<'_> {
             return;
         }
         for write in batches.iter().flat_map(|(_, writes)| writes) {
-            self.flying.insert(step_of(write));
             if write.action == Action::Untag {
                 let (key, stamp) = (write.resource.key.clone(), write.resource.stamp.clone());
                 self.survey.memory.disowned.insert(key.clone(), stamp.clone());
@@ -108,10 +152,22 @@ impl Run<'_> {
         }
         self.flush_ledger();
         for (lane, writes) in batches {
-            let sent = Instant::now();
-            self.flights.push(
-                async move { Flight::Wrote { lane, sent, results: provider.apply(&writes).await, writes } }.boxed(),
-            );
+            let (sent, batch) = (Instant::now(), writes.clone());
+            let (results, handle) = abortable(async move { provider.apply(&batch).await });
+            self.flying.extend(writes.iter().map(|write| (step_of(write), handle.clone())));
+            self.flights.push(async move { Flight::Wrote { lane, sent, results: results.await.ok(), writes } }.boxed());
+        }
+    }
+
+    /// Any of them may have taken effect, which the next listing shows.
+    pub(super) fn cancelled(&mut self, lane: &Lane, writes: &[Write]) {
+        self.lanes.entry(lane.clone()).and_modify(|under_way| *under_way -= 1);
+        self.watch.changed();
+        for write in writes {
+            let (id, error) = (step_of(write), Some("cancelled, because the plan has changed".into()));
+            self.flying.remove(&id);
+            self.schedule.ready.extend(self.schedule.started(&id));
+            self.ledger.add(Record::Result { action: write.action, key: id.key, error });
         }
     }
 
@@ -123,7 +179,13 @@ impl Run<'_> {
         results: Vec<Result<Presence, Fault>>,
     ) -> Result<(), Fault> {
         self.lanes.entry(lane.clone()).and_modify(|under_way| *under_way -= 1);
-        self.watch.changed();
+        // A tag on what is kept changes nothing that the final check looks for.
+        if lane.0 != Action::TagKept {
+            self.watch.changed();
+        }
+        if results.iter().any(Result::is_ok) {
+            self.last_success.insert(lane.clone(), Instant::now());
+        }
         let unanswered = std::iter::repeat_with(|| Err(Fault::new(FaultClass::Other, lane.0.to_string(), "no answer")));
         let mut fatal = Ok(());
         for (write, result) in writes.iter().zip(results.into_iter().chain(unanswered)) {
@@ -161,6 +223,9 @@ impl Run<'_> {
                     self.untagged.insert(resource.clone());
                     self.change(&id.key, |it| it.claims.retain(|claim| !matches!(claim, Claim::Shared(_))));
                 }
+                if action == Action::TagKept {
+                    self.change(&id.key, |it| drop(it.tags.insert(KEPT_DATA_TAG.into(), "true".into())));
+                }
                 self.done.insert(id, Instant::now());
             }
         }
@@ -171,22 +236,28 @@ impl Run<'_> {
         if fault.class == FaultClass::Protected && self.survey.memory.protected.insert(id.key.clone()) {
             self.stale = true;
         }
-        let in_use = fault.class == FaultClass::InUse;
-        let failures = self.note_failure(&id, fault.clone(), sent);
+        let last_success = self.last_success.get(&(write.action, id.key.kind.clone())).copied();
+        let retry = self.note_failure(&id, fault.clone(), sent);
+        if let Some(at) = last_success {
+            retry.note_progress(at);
+        }
+        if let Some((fault, since)) = retry.temporary() {
+            CallMonitor::will_retry(fault, since);
+        }
+        let (failures, stays_in_use) = (retry.failures, retry.in_use == 3 && fault.class == FaultClass::InUse);
         if failures == 1 {
             self.waiting_since.insert(id.key.clone(), sent);
             self.tell(Event::Refused { action: write.action, resource: Named::from(&*write.resource), fault });
-        } else if failures == 3 && in_use {
+        } else if stays_in_use {
             // The refusal names no culprit, so look for one.
             self.watch.want_everything();
         }
         self.schedule.ready.extend(self.schedule.started(&id));
     }
 
-    /// Returns how often the step has failed.
-    pub(super) fn note_failure(&mut self, id: &StepId, fault: Fault, sent: Instant) -> u32 {
+    pub(super) fn note_failure(&mut self, id: &StepId, fault: Fault, sent: Instant) -> &mut Retry {
         let retry = Retry::after(self.retries.remove(id), fault, sent);
-        self.retries.entry(id.clone()).insert_entry(retry).get().failures
+        self.retries.entry(id.clone()).insert_entry(retry).into_mut()
     }
 
     /// A write was accepted and has not taken effect. Reads lag, so it is sent again, with backoff.

@@ -37,7 +37,11 @@ pub enum Event {
     #[non_exhaustive]
     Status {
         gone: usize,
+        /// All that is known to be left, including what is blocked.
         left: usize,
+        blocked: usize,
+        /// A listing has failed, so more may be left.
+        incomplete: bool,
         waits: Vec<Wait>,
         /// All is gone, and the proof needs this much more quiet.
         quiet: Option<Duration>,
@@ -85,11 +89,18 @@ impl fmt::Display for Event {
             Self::GaveUp { resource, why } => write!(f, "gave up on {resource}: {why}"),
             Self::Gap(gap) => write!(f, "cannot list: {}: {}", gap.call, gap.error),
             Self::Warning(text) => write!(f, "warning: {text}"),
-            Self::Status { gone, quiet: Some(quiet), .. } => {
+            Self::Status { gone, quiet: Some(quiet), incomplete: false, .. } => {
                 write!(f, "{gone} gone; watching for {} s more that nothing comes back", quiet.as_secs() + 1)
             }
-            Self::Status { gone, left, waits, .. } => {
-                write!(f, "{gone} gone, {left} left")?;
+            Self::Status { gone, left, blocked, incomplete, waits, .. } => {
+                match (left, incomplete) {
+                    (_, false) => write!(f, "{gone} gone, {left} left")?,
+                    (0, true) => write!(f, "{gone} gone; the listing is incomplete, so what is left is unknown")?,
+                    (_, true) => write!(f, "{gone} gone, at least {left} left")?,
+                }
+                if *blocked > 0 {
+                    write!(f, " ({blocked} blocked)")?;
+                }
                 waits.iter().try_for_each(|wait| write!(f, "; waiting for {wait}"))
             }
         }

@@ -3,7 +3,8 @@
 //! One task owns all state. Calls run beside it as futures, and report back as [`Flight`]s.
 //!
 //! # Guarantees
-//! - A write is sent only while the newest plan has it, and only after its evidence is in the ledger.
+//! - A write is sent only while the newest plan has it, and only after its evidence is in the ledger. One that the plan
+//!   drops while it is under way is cancelled.
 //! - "Clean" rests on one complete, empty listing, begun after the last deletion ended and at least the quiet time after
 //!   a creator was last seen running or anything new appeared.
 //! - Every run ends: by the proof, by having nothing left that can go, by the deadline, or by the caller.
@@ -15,11 +16,11 @@ mod polling;
 mod retry;
 mod schedule;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::{BoxFuture, OptionFuture};
+use futures::future::{AbortHandle, BoxFuture, OptionFuture};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep_until};
@@ -33,8 +34,8 @@ use crate::ledger::Record;
 use crate::memory::Cause;
 use crate::plan::{Root, Task};
 use crate::{
-    Fault, FaultClass, Gap, Key, Ledger, Named, Outcome, Presence, Provider, Reason, Report, Resource, Survey, Verdict,
-    Write,
+    Action, Fault, FaultClass, Gap, Key, Ledger, Named, Outcome, Presence, Provider, Reason, Report, Resource, Survey,
+    Verdict, Write,
 };
 
 /// The clocks of a run.
@@ -67,6 +68,7 @@ pub async fn destroy(
     interrupt: impl Future<Output = ()> + Send,
 ) -> Report {
     ledger.start(&survey.identity, &survey.target);
+    let first_warnings = survey.warnings();
     let mut run = Run {
         provider,
         watch: Watch::new(&survey),
@@ -79,7 +81,8 @@ pub async fn destroy(
         roots: None,
         flights: FuturesUnordered::new(),
         listing: None,
-        flying: HashSet::new(),
+        flying: HashMap::new(),
+        last_success: HashMap::new(),
         lanes: HashMap::new(),
         done: HashMap::new(),
         retries: HashMap::new(),
@@ -88,10 +91,13 @@ pub async fn destroy(
         deleted: BTreeMap::new(),
         untagged: BTreeSet::new(),
         additions: BTreeSet::new(),
+        outside_plan: BTreeSet::new(),
+        blocked: 0,
+        notes: Vec::new(),
     };
     run.adopt_plan();
     let ending = run.drive(interrupt).await;
-    run.finish(ending)
+    run.finish(ending, &first_warnings)
 }
 
 /// A call that has come back.
@@ -100,7 +106,8 @@ enum Flight {
         lane: Lane,
         sent: Instant,
         writes: Vec<Write>,
-        results: Vec<Result<Presence, Fault>>,
+        /// None if the batch was cancelled.
+        results: Option<Vec<Result<Presence, Fault>>>,
     },
     Polled {
         kind: Arc<str>,
@@ -132,7 +139,9 @@ struct Run<'a> {
     watch: Watch,
     flights: FuturesUnordered<BoxFuture<'a, Flight>>,
     listing: Option<BoxFuture<'a, Listing>>,
-    flying: HashSet<StepId>,
+    /// The writes under way, each with the means to cancel its batch.
+    flying: HashMap<StepId, AbortHandle>,
+    last_success: HashMap<Lane, Instant>,
     /// How many batches of each lane are under way.
     lanes: HashMap<Lane, usize>,
     /// Writes other than deletions, with when they succeeded.
@@ -143,6 +152,11 @@ struct Run<'a> {
     deleted: BTreeMap<Key, Named>,
     untagged: BTreeSet<Named>,
     additions: BTreeSet<Named>,
+    /// What was kept at some time because the reviewed plan lacks it.
+    outside_plan: BTreeSet<Named>,
+    /// How many resources are left that no step will remove.
+    blocked: usize,
+    notes: Vec<String>,
 }
 
 impl Run<'_> {
@@ -183,7 +197,10 @@ impl Run<'_> {
         let mut next = Some(first);
         while let Some(flight) = next {
             match flight {
-                Flight::Wrote { lane, sent, writes, results } => self.wrote(&lane, sent, writes, results)?,
+                Flight::Wrote { lane, sent, writes, results: Some(results) } => {
+                    self.wrote(&lane, sent, writes, results)?
+                }
+                Flight::Wrote { lane, writes, results: None, .. } => self.cancelled(&lane, &writes),
                 Flight::Polled { kind, sent, partial, resources, result } => {
                     self.polled(&kind, sent, partial, &resources, result)?
                 }
@@ -209,8 +226,13 @@ impl Run<'_> {
         if let Some(binding) = &memory.binding {
             let doomed = plan.graph.indices().filter(|&at| plan.verdict(at) == Verdict::Ours && !plan.holds.held[at]);
             self.additions.extend(doomed.map(|at| &plan.graph[at]).filter(|it| !binding.covers(it)).map(Named::from));
+            let outside = |&at: &usize| plan.holds.causes[at].as_ref().is_some_and(|it| it.reason == Reason::NotInPlan);
+            self.outside_plan.extend(plan.graph.indices().filter(outside).map(|at| Named::from(&plan.graph[at])));
         }
+        let blocked = |&at: &usize| plan.is_left(at) && (plan.holds.held[at] || plan.verdict(at) == Verdict::Suspect);
+        self.blocked = plan.graph.indices().filter(blocked).count();
         (self.schedule, self.stale, self.roots) = (Schedule::new(plan), false, None);
+        self.cancel_dropped_writes();
     }
 
     fn is_idle(&self) -> bool {
@@ -246,13 +268,15 @@ impl Run<'_> {
                 (wait.oldest, wait.waited) = (key.clone(), waited);
             }
         }
-        let left = self.schedule.left;
+        let (left, blocked) = (self.schedule.left + self.blocked, self.blocked);
+        let incomplete = !self.survey.inventory.gaps.is_empty();
         let quiet = self
             .is_idle()
             .then(|| self.proof_due())
             .flatten()
             .and_then(|due| due.checked_duration_since(Instant::now()));
-        self.tell(Event::Status { gone: self.deleted.len(), left, waits: waits.into_values().collect(), quiet });
+        let (gone, waits) = (self.deleted.len(), waits.into_values().collect());
+        self.tell(Event::Status { gone, left, blocked, incomplete, waits, quiet });
     }
 
     fn set_back(&mut self, key: &Key, cause: Cause) {
@@ -270,6 +294,9 @@ impl Run<'_> {
             let waited = self.waiting_since.get(key).map_or(0, |since| since.elapsed().as_secs());
             let cause = match node.task {
                 _ if self.schedule.started(&id).is_none() => None,
+                Task::Write(Action::TagKept) => None,
+                // While polls fail, nothing is known of the deletion.
+                Task::Await if self.retries.contains_key(&id) => self.retries.get(&id).map(Retry::cause),
                 Task::Await if overdue => Some(Cause::new(Reason::Overdue, format!("{waited} s"))),
                 Task::Await => Some(Cause::new(Reason::Deleting, "")),
                 _ => self.retries.get(&id).map(Retry::cause),
@@ -279,10 +306,15 @@ impl Run<'_> {
         causes.into_iter().for_each(|(key, cause)| self.set_back(&key, cause));
     }
 
-    fn finish(mut self, ending: Ending) -> Report {
+    fn finish(mut self, ending: Ending, first_warnings: &[String]) -> Report {
         if !matches!(ending, Ending::Settled) {
             self.advance();
             self.abandon(matches!(ending, Ending::TimedOut));
+            let plan = &self.survey.plan;
+            let tags_data = |&at: &usize| plan.nodes[at].task == Task::Write(Action::TagKept);
+            for at in self.schedule.open().filter(tags_data).collect::<Vec<_>>() {
+                self.warn_of_untagged_data(at, "the run ended early");
+            }
         }
         self.survey.replan();
         if matches!(ending, Ending::TimedOut) && !self.survey.plan.anything_left() {
@@ -299,12 +331,27 @@ impl Run<'_> {
         self.flush_ledger();
         let mut report = self.survey.report(self.provider, outcome, &self.survey.plan.roots(None));
         if let Ending::Failed(fault) = ending {
-            report.error = Some(format!("the credentials stopped working and could not be renewed: {fault}"));
+            report.error = Some(match fault.class {
+                FaultClass::Credentials => format!("the credentials stopped working and could not be renewed: {fault}"),
+                _ if fault.passes() => format!("calls keep failing, and running again later may help: {fault}"),
+                _ => format!("a call failed: {fault}"),
+            });
         }
+        // An --adopt whose resource this run has deleted was no mistake.
+        let warnings = self.survey.warnings();
+        report.notes.retain(|note| first_warnings.contains(note) || !warnings.contains(note));
+        report.notes.extend(self.notes);
+        // An untagged disk no longer counts as the cluster's once its node is gone, so no blocker names it.
+        let plan = &self.survey.plan;
+        let unnamed = |it: &&Named| plan.graph.find(&it.key).is_some_and(|at| plan.verdict(at) == Verdict::Foreign);
+        let kept = self.outside_plan.iter().filter(unnamed);
+        report.notes.extend(kept.map(|it| format!("{it} is kept, because the reviewed plan does not cover it")));
         let resources = &self.survey.inventory.resources;
         report.deleted = self.deleted.into_values().filter(|gone| !resources.contains_key(&gone.key)).collect();
         report.untagged = self.untagged.into_iter().collect();
-        report.additions = self.additions.into_iter().collect();
+        let still_taken = |at: usize| plan.verdict(at) == Verdict::Ours && !plan.holds.held[at];
+        report.additions =
+            self.additions.into_iter().filter(|it| plan.graph.find(&it.key).is_none_or(still_taken)).collect();
         report
     }
 }

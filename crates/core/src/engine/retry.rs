@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::amend::TEMPORARY;
 use crate::memory::Cause;
 use crate::pacer::{PATIENCE, backoff};
+use crate::plan::Task;
 use crate::{Fault, FaultClass, Reason};
 
 /// "In use" with no holder in sight may be the cloud's own clean-up, which takes minutes.
@@ -16,9 +18,11 @@ const REFUSAL_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) struct Retry {
     pub failures: u32,
+    /// How many of them said "in use".
+    pub in_use: u32,
     pub not_before: Instant,
     first_failed: Instant,
-    /// When the present class of fault began.
+    /// When the present class of fault began. Throttling and other temporary faults count as one class.
     streak: Instant,
     fault: Fault,
 }
@@ -27,23 +31,38 @@ impl Retry {
     /// Adds the failure of an attempt that began at `sent`.
     pub fn after(earlier: Option<Self>, fault: Fault, sent: Instant) -> Self {
         let failures = earlier.as_ref().map_or(1, |retry| retry.failures + 1);
+        let alike = |retry: &Self| retry.fault.class == fault.class || (retry.fault.passes() && fault.passes());
         Self {
             failures,
+            in_use: earlier.as_ref().map_or(0, |retry| retry.in_use) + u32::from(fault.class == FaultClass::InUse),
             not_before: Instant::now() + backoff(failures),
             first_failed: earlier.as_ref().map_or(sent, |retry| retry.first_failed),
-            streak: earlier.filter(|retry| retry.fault.class == fault.class).map_or(sent, |retry| retry.streak),
+            streak: earlier.filter(alike).map_or(sent, |retry| retry.streak),
             fault,
         }
     }
 
-    pub fn is_hopeless(&self) -> bool {
+    /// Throttling is no reason to give up while other calls of the same sort get through.
+    pub fn note_progress(&mut self, at: Instant) {
+        if self.fault.class == FaultClass::Throttled {
+            self.streak = self.streak.max(at);
+        }
+    }
+
+    /// Whether the call has been failing for a reason that may go away by itself, and since when.
+    pub fn temporary(&self) -> Option<(&Fault, Instant)> {
+        self.fault.passes().then_some((&self.fault, self.streak))
+    }
+
+    pub fn is_hopeless(&self, task: Task) -> bool {
         let patience = match self.fault.class {
             FaultClass::Denied => return true,
             FaultClass::InUse => IN_USE_PATIENCE,
             FaultClass::Throttled | FaultClass::Transient => PATIENCE,
             _ => REFUSAL_PATIENCE,
         };
-        let tried = self.failures > 2 || self.fault.passes();
+        // A provider has repeated a read by itself. A write may have spent its whole time in a rate limit's queue.
+        let tried = self.failures > 2 || (task == Task::Await && self.streak.elapsed() >= PATIENCE);
         tried && (self.streak.elapsed() >= patience || self.first_failed.elapsed() >= IN_USE_PATIENCE)
     }
 
@@ -51,6 +70,7 @@ impl Retry {
         match self.fault.class {
             FaultClass::Denied => Cause::new(Reason::Denied, &self.fault.call),
             FaultClass::InUse => Cause::new(Reason::InUse, self.fault.to_string()),
+            _ if self.fault.passes() => Cause::new(Reason::Failing, format!("{}{TEMPORARY}", self.fault)),
             _ => Cause::new(Reason::Failing, self.fault.to_string()),
         }
     }

@@ -37,7 +37,7 @@ pub(super) struct Schedule {
     dependents: Vec<Vec<usize>>,
     finished: Vec<bool>,
     pub unfinished: usize,
-    /// The steps with which a resource is gone, and how many of them are unfinished.
+    /// The steps with which a resource is gone or untagged, and how many of them are unfinished.
     last_steps: Vec<bool>,
     pub left: usize,
     /// Free to start, and not yet sorted into one of the three below.
@@ -63,10 +63,18 @@ impl Schedule {
             schedule.blockers.push(node.after.len());
             node.after.iter().for_each(|&earlier| schedule.dependents[earlier].push(at));
         }
-        schedule.last_steps = plan.nodes.iter().map(|node| matches!(node.task, Task::Await | Task::Follow)).collect();
+        schedule.last_steps = plan
+            .nodes
+            .iter()
+            .map(|node| matches!(node.task, Task::Await | Task::Follow | Task::Write(Action::Untag)))
+            .collect();
         schedule.left = schedule.last_steps.iter().filter(|&&last| last).count();
         schedule.ready = (0..count).rev().filter(|&at| schedule.blockers[at] == 0).collect();
         schedule
+    }
+
+    pub fn has(&self, id: &StepId) -> bool {
+        self.index.contains_key(id)
     }
 
     /// The step's place in this plan, if it has one and is free to start.

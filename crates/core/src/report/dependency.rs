@@ -47,7 +47,7 @@ fn order(plan: &Plan) -> Vec<(usize, usize, Tie)> {
         .collect();
     for node in &plan.nodes {
         let tie = match node.task {
-            Task::Barrier | Task::Write(Action::Untag) => continue,
+            Task::Barrier | Task::Write(Action::Untag | Action::TagKept) => continue,
             Task::Await | Task::Follow => Tie::TakesAlong,
             Task::Write(_) => Tie::Precedes,
         };
