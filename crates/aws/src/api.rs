@@ -17,6 +17,20 @@ use crate::faults::fault;
 use crate::kinds::Memo;
 use crate::marks::Marks;
 use crate::regions::Partition;
+use crate::released::Released;
+
+/// For a call that the engine repeats itself, or that the run can do without.
+pub(crate) const BRIEF: Duration = Duration::from_secs(2);
+
+tokio::task_local! {
+    static PATIENCE: Duration;
+}
+
+/// Runs one attempt at a write. Its calls, reads too, are not repeated for long: the plan may have dropped the write
+/// meanwhile, and the engine sends it again if not.
+pub(crate) async fn one_attempt<T>(write: impl Future<Output = T>) -> T {
+    PATIENCE.scope(BRIEF, write).await
+}
 
 /// Sends one request. `$action` is the IAM action that it needs.
 macro_rules! call {
@@ -116,7 +130,8 @@ impl Channel {
         Self { keyring, region: region.into() }
     }
 
-    /// A call that is throttled or fails in passing is repeated for a minute or, if given, for `patience`.
+    /// A call that is throttled or fails in passing is repeated for `patience`. The default is a minute, or
+    /// [`BRIEF`] within [`one_attempt`].
     pub async fn call<T, E, F>(
         &self,
         action: &str,
@@ -161,7 +176,7 @@ impl Channel {
         let (bucket, rate) = limit(action);
         // IAM's bucket is the account's. Route 53's channel is always in one region.
         let bucket = if bucket == "iam" { bucket.into() } else { format!("{} {bucket}", self.region) };
-        match patience {
+        match patience.or_else(|| PATIENCE.try_with(|it| *it).ok()) {
             Some(patience) => self.keyring.pacer().call_within(patience, &bucket, rate, attempt).await,
             None => self.keyring.pacer().call(&bucket, rate, attempt).await,
         }
@@ -208,6 +223,7 @@ pub(crate) struct Api {
     pub settings: Settings,
     pub caller: Arc<Caller>,
     pub memo: Memo,
+    pub released: Released,
     pub channel: Channel,
     pub autoscaling: aws_sdk_autoscaling::Client,
     pub cloudformation: aws_sdk_cloudformation::Client,
@@ -218,6 +234,7 @@ pub(crate) struct Api {
     pub elbv2: aws_sdk_elasticloadbalancingv2::Client,
     pub events: aws_sdk_eventbridge::Client,
     pub iam: aws_sdk_iam::Client,
+    pub kms: aws_sdk_kms::Client,
     pub logs: aws_sdk_cloudwatchlogs::Client,
     pub s3: aws_sdk_s3::Client,
     pub secrets: aws_sdk_secretsmanager::Client,

@@ -5,6 +5,8 @@ use std::error::Error;
 use aws_sdk_sts::error::{ProvideErrorMetadata, SdkError};
 use decom_core::{Fault, FaultClass};
 
+use crate::answers::NotFromAws;
+
 const THROTTLED: &[&str] = &[
     "Throttling",
     "ThrottlingException",
@@ -62,8 +64,27 @@ const IN_USE: &[&str] = &[
     "ScalingActivityInProgress",
     "ExistingVpcEndpointConnections",
 ];
-const GONE: &[&str] =
-    &["InvalidPlacementGroup.Unknown", "InvalidAMIID.Unavailable", "Gateway.NotAttached", "QueueDoesNotExist"];
+const GONE: &[&str] = &[
+    "InvalidPlacementGroup.Unknown",
+    "InvalidAMIID.Unavailable",
+    "Gateway.NotAttached",
+    "QueueDoesNotExist",
+    "AWS.SimpleQueueService.NonExistentQueue",
+];
+/// What else a deletion's "not found" may name and still mean "gone": another word for the resource, or what held it.
+const ALSO_GONE_WITH: &[(&str, &[&str])] = &[
+    ("ec2:ReleaseAddress", &["allocation"]),
+    ("ec2:DeregisterImage", &["ami"]),
+    ("ec2:DeleteRoute", &["routetable"]),
+    ("ec2:DeleteTransitGatewayVpcAttachment", &["transitgatewayattachment"]),
+    ("elasticfilesystem:DeleteMountTarget", &["filesystem"]),
+    ("elasticfilesystem:DeleteAccessPoint", &["filesystem"]),
+    ("s3:DeleteObject", &["bucket", "key"]),
+    ("s3:DeleteObjectVersion", &["bucket", "key"]),
+];
+/// Refusals that have the code of a passing one, by a word of their message. Only a person can clear them.
+const LASTING: &[(&str, &str)] =
+    &[("elasticfilesystem:DeleteFileSystem", "replicat"), ("route53:DeleteHostedZone", "dnssec")];
 
 /// `action` is the IAM action.
 pub(crate) fn fault<E: ProvideErrorMetadata + Error + 'static>(action: &str, error: &SdkError<E>) -> Fault {
@@ -73,6 +94,7 @@ pub(crate) fn fault<E: ProvideErrorMetadata + Error + 'static>(action: &str, err
             let message = error.message().unwrap_or_default();
             (class_of(action, code, message, status.unwrap_or(400)), format!("{code}: {}", without_secrets(message)))
         }
+        _ if sources(error).any(|it| it.is::<NotFromAws>()) => (FaultClass::Transient, NotFromAws.to_string()),
         // Not AWS's own answer: a proxy's, or one that was cut short.
         (SdkError::ServiceError(_), None) => {
             let class = match status {
@@ -96,10 +118,13 @@ pub(crate) fn item_fault(action: &str, code: &str, message: &str) -> Fault {
 
 /// The SDK's errors display as "service error" and keep the news in their sources.
 pub(crate) fn causes(error: &(dyn Error + 'static)) -> String {
-    let mut texts: Vec<String> =
-        std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
+    let mut texts: Vec<String> = sources(error).map(ToString::to_string).collect();
     texts.dedup();
     without_secrets(&texts.join(": "))
+}
+
+fn sources<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&error| error.source())
 }
 
 /// A signature error echoes the request, session token included, from its second line on.
@@ -123,10 +148,17 @@ fn class_of(action: &str, code: &str, message: &str, status: u16) -> FaultClass 
         "AuthFailure" if action == "ec2:ReleaseAddress" => FaultClass::InUse,
         _ if DENIED.contains(&code) => FaultClass::Denied,
         _ if is_protection(action, &message) => FaultClass::Protected,
+        _ if LASTING.iter().any(|&(its, word)| its == action && says(word)) => FaultClass::Other,
         "InvalidParameterValue" | "OperationNotPermitted" if action == "ec2:DeleteNetworkInterface" => {
             FaultClass::InUse
         }
         "ValidationException" if action == "events:DeleteRule" => FaultClass::InUse,
+        // A group whose launch configuration or template is missing is still there.
+        "ValidationError"
+            if action.ends_with("AutoScalingGroup") && (says("launch configuration") || says("launch template")) =>
+        {
+            FaultClass::Other
+        }
         "ValidationError" if action.starts_with("autoscaling:") && (says("not found") || says("not part of")) => {
             FaultClass::Gone
         }
@@ -145,12 +177,33 @@ fn class_of(action: &str, code: &str, message: &str, status: u16) -> FaultClass 
         // The record has changed since it was listed, and will be judged again.
         "InvalidChangeBatch" if says("do not match") => FaultClass::InUse,
         _ if IN_USE.contains(&code) || lower.contains("inuse") => FaultClass::InUse,
-        // Each kind has its own code, and EC2 spells some in two ways.
-        _ if GONE.contains(&code) || ["notfound", "nosuch", "nonexistent"].iter().any(|word| lower.contains(word)) => {
-            FaultClass::Gone
-        }
-        _ => FaultClass::Other,
+        _ if GONE.contains(&code) => FaultClass::Gone,
+        // The SDK makes this code up for an empty reply with status 404, which is a proxy's.
+        "NotFound" if action.starts_with("s3:") => FaultClass::Other,
+        _ => match missing_kind(&lower) {
+            Some(kind) if is_subject(action, &kind) => FaultClass::Gone,
+            // AWS still ties the resource to something that was just deleted.
+            Some(_) => FaultClass::InUse,
+            None => FaultClass::Other,
+        },
     }
+}
+
+/// What a code, in lower case, says is not found: `subnet` for `InvalidSubnetID.NotFound`.
+fn missing_kind(code: &str) -> Option<String> {
+    let word = ["notfound", "nosuch", "nonexistent"].into_iter().find(|word| code.contains(word))?;
+    let kind = [word, "invalid", "exception", "."].iter().fold(code.to_string(), |kind, it| kind.replace(it, ""));
+    Some(kind.trim_end_matches("id").trim_end_matches("name").into())
+}
+
+/// Whether a "not found" about `kind` ends the matter. For a deletion it must be about what is being deleted.
+fn is_subject(action: &str, kind: &str) -> bool {
+    let name = action.split_once(':').map_or(action, |(_, name)| name);
+    let deleted = ["Delete", "Terminate", "Release", "Deregister"].iter().find_map(|verb| name.strip_prefix(verb));
+    let Some(deleted) = deleted.filter(|it| *it != "Tags") else { return true };
+    ["resource", "entity"].contains(&kind)
+        || deleted.to_lowercase().contains(kind)
+        || ALSO_GONE_WITH.iter().any(|(its, kinds)| *its == action && kinds.contains(&kind))
 }
 
 fn is_protection(action: &str, message: &str) -> bool {
@@ -163,7 +216,7 @@ fn is_protection(action: &str, message: &str) -> bool {
         "eks:DeleteCluster",
         "logs:DeleteLogGroup",
     ];
-    guarded.contains(&action) && (message.contains("disableapitermination") || message.contains("protect"))
+    guarded.contains(&action) && (message.contains("disableapi") || message.contains("protect"))
 }
 
 #[cfg(test)]
@@ -211,8 +264,41 @@ mod tests {
                 FaultClass::Protected,
             ),
             ("ec2:DeleteSnapshot", "InvalidSnapshot.InUse", "", FaultClass::InUse),
+            ("elasticfilesystem:DeleteFileSystem", "FileSystemInUse", "It has mount targets", FaultClass::InUse),
+            ("elasticfilesystem:DeleteFileSystem", "FileSystemInUse", "It has a replication", FaultClass::Other),
+            ("route53:DeleteHostedZone", "HostedZoneNotEmpty", "It contains DNSSEC keys", FaultClass::Other),
+            ("s3:DeleteBucket", "NotFound", "", FaultClass::Other),
         ] {
             assert_eq!(class_of(action, code, message, 400), class, "{action} {code}");
+        }
+    }
+
+    #[test]
+    fn not_found_ends_a_deletion_only_if_it_is_about_what_is_deleted() {
+        for (action, code, gone) in [
+            ("ec2:ReleaseAddress", "InvalidAllocationID.NotFound", true),
+            ("ec2:ReleaseAddress", "InvalidNetworkInterfaceID.NotFound", false),
+            ("ec2:TerminateInstances", "InvalidInstanceID.NotFound", true),
+            ("ec2:DeleteVolume", "InvalidInstanceID.NotFound", false),
+            ("ec2:DeleteSecurityGroup", "InvalidGroup.NotFound", true),
+            ("ec2:DeleteNatGateway", "NatGatewayNotFound", true),
+            ("ec2:DeleteLaunchTemplate", "InvalidLaunchTemplateName.NotFoundException", true),
+            ("ec2:DeleteEgressOnlyInternetGateway", "InvalidGatewayID.NotFound", true),
+            ("ec2:DeleteVpcEndpointServiceConfigurations", "InvalidVpcEndpointServiceId.NotFound", true),
+            ("ec2:DeleteTransitGatewayVpcAttachment", "InvalidTransitGatewayAttachmentID.NotFound", true),
+            ("ec2:DeregisterImage", "InvalidAMIID.NotFound", true),
+            ("ec2:DeleteRoute", "InvalidRouteTableID.NotFound", true),
+            ("ec2:DeleteTags", "InvalidSubnetID.NotFound", true),
+            ("ec2:DetachInternetGateway", "InvalidVpcID.NotFound", true),
+            ("elasticloadbalancing:DeleteLoadBalancer", "LoadBalancerNotFound", true),
+            ("elasticloadbalancing:DeleteLoadBalancer", "TargetGroupNotFound", false),
+            ("elasticfilesystem:DeleteFileSystem", "MountTargetNotFound", false),
+            ("route53:DeleteHostedZone", "NoSuchHostedZone", true),
+            ("s3:DeleteObjectVersion", "NoSuchVersion", true),
+            ("iam:DeleteRole", "NoSuchEntity", true),
+            ("eks:DeleteCluster", "ResourceNotFoundException", true),
+        ] {
+            assert_eq!(class_of(action, code, "", 400) == FaultClass::Gone, gone, "{action} {code}");
         }
     }
 

@@ -7,6 +7,7 @@
 
 #[macro_use]
 mod api;
+mod answers;
 mod caller;
 mod credentials;
 mod faults;
@@ -19,6 +20,7 @@ mod permissions;
 mod prices;
 mod provider;
 mod regions;
+mod released;
 mod scan;
 mod session;
 mod settings;

@@ -9,22 +9,47 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
 use crate::api::Api;
-use crate::kinds::{self, KINDS};
+use crate::kinds::{self, KINDS, names};
 use crate::marks::Tags;
 use crate::{namesake, scan};
 
 const SIMULATE: &str = "iam:SimulatePrincipalPolicy";
 
-/// The least IAM policy for every command or, with `read_only`, for all but `destroy` and `sweep`.
+/// Reads that the policy names by a pattern, since a managed policy holds only 6,144 characters.
+///
+/// They cover no write, and nothing that holds data or secrets: `ec2:Describe*` would add the keys of VPN connections.
+#[rustfmt::skip]
+const READ_PATTERNS: &[&str] = &[
+    "autoscaling:Describe*", "cloudformation:ListStack*", "ec2:Describe*Gateways", "ec2:DescribeNetwork*",
+    "ec2:DescribeSecurityGroup*", "ec2:DescribeVpc*", "eks:List*", "elasticfilesystem:Describe*",
+    "elasticloadbalancing:Describe*", "events:List*", "iam:List*", "route53:List*", "sqs:ListQueue*",
+];
+
+/// The action as the policy names it.
+fn in_policy(action: &'static str) -> &'static str {
+    let covers = |pattern: &&str| {
+        pattern.split_once('*').is_some_and(|(start, end)| action.starts_with(start) && action.ends_with(end))
+    };
+    READ_PATTERNS.iter().copied().find(covers).unwrap_or(action)
+}
+
+/// The IAM policy for every command or, with `read_only`, for all but `destroy` and `sweep`.
 ///
 /// `sts:AssumeRole` is for `hostedZoneRole`, so it reaches only other accounts, whose roles must trust the caller too.
 pub fn policy(read_only: bool) -> Value {
     let specs = || KINDS.iter().map(|kind| kind.spec());
     let always = [SIMULATE, "iam:GetRole", "sts:GetCallerIdentity"];
-    let reads: BTreeSet<&str> =
-        specs().flat_map(|spec| spec.reads).chain(namesake::READS).chain(scan::READS).chain(&always).copied().collect();
+    let reads: BTreeSet<&str> = specs()
+        .flat_map(|spec| spec.reads)
+        .chain(namesake::READS)
+        .chain(scan::READS)
+        .chain(&always)
+        .copied()
+        .map(in_policy)
+        .collect();
     let writes = specs().flat_map(|spec| spec.writes.iter().flat_map(|(_, _, actions)| *actions).chain(spec.sometimes));
-    let writes: BTreeSet<&str> = writes.chain(scan::WRITES).copied().filter(|action| !reads.contains(action)).collect();
+    let writes: BTreeSet<&str> =
+        writes.chain(scan::WRITES).copied().map(in_policy).filter(|action| !reads.contains(action)).collect();
     let statement = |name: &str, actions| json!({"Sid": name, "Effect": "Allow", "Action": actions, "Resource": "*"});
     let mut zone_role = statement("ReachZonesInOtherAccounts", ["sts:AssumeRole"].into());
     zone_role["Condition"] = json!({"StringNotEquals": {"aws:ResourceAccount": "${aws:PrincipalAccount}"}});
@@ -38,7 +63,7 @@ pub fn policy(read_only: bool) -> Value {
 /// One simulation: these actions on a resource with these tags.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Question {
-    actions: &'static [&'static str],
+    actions: Vec<&'static str>,
     /// Empty where the id is random, so that one answer serves all that are alike.
     arn: String,
     tags: Tags,
@@ -46,7 +71,7 @@ struct Question {
 
 pub(crate) async fn missing(api: &Api, writes: &[Write]) -> Result<Vec<Vec<String>>, Fault> {
     let Some(principal) = principal(api).await? else { return Ok(vec![Vec::new(); writes.len()]) };
-    let asked: Vec<_> = writes.iter().map(questions).collect();
+    let asked: Vec<_> = writes.iter().map(|write| questions(api, write)).collect();
     let distinct: BTreeMap<Question, String> = asked.iter().flatten().cloned().collect();
     let principal = &principal;
     let ask = |(question, arn): (Question, String)| async move {
@@ -61,7 +86,7 @@ pub(crate) async fn missing(api: &Api, writes: &[Write]) -> Result<Vec<Vec<Strin
 }
 
 /// What must be asked about one write, each with the ARN to ask about.
-fn questions(write: &Write) -> Vec<(Question, String)> {
+fn questions(api: &Api, write: &Write) -> Vec<(Question, String)> {
     let (resource, arn) = (&write.resource, write.resource.detail("arn"));
     // A zone in another account is written to as another principal.
     let Some(kind) = kinds::named(&resource.key.kind).ok().filter(|_| resource.detail(kinds::VIA_ZONE_ROLE).is_empty())
@@ -70,9 +95,14 @@ fn questions(write: &Write) -> Vec<(Question, String)> {
     };
     let own =
         kind.spec().writes.iter().find(|(kind, action, _)| **kind == *resource.key.kind && *action == write.action);
-    let contents = (write.action == Action::Delete).then(|| (kind.contents_permissions(resource), format!("{arn}/*")));
-    let needs = own.map(|&(_, _, actions)| (actions, arn.to_string())).into_iter().chain(contents);
-    let question = |(actions, arn): (_, String)| {
+    let mut by_arn: BTreeMap<String, Vec<&'static str>> = BTreeMap::new();
+    for &action in own.map(|&(_, _, actions)| actions).unwrap_or_default() {
+        by_arn.entry(arn_for(api, write, action)).or_default().push(action);
+    }
+    for &action in kind.contents_permissions(resource).iter().filter(|_| write.action == Action::Delete) {
+        by_arn.entry(format!("{arn}/*")).or_default().push(action);
+    }
+    let question = |(arn, actions): (String, _)| {
         let tags =
             resource.tags.iter().filter(|(key, _)| *key != "Name").map(|(key, value)| (key.clone(), value.clone()));
         (
@@ -84,7 +114,23 @@ fn questions(write: &Write) -> Vec<(Question, String)> {
             arn,
         )
     };
-    needs.filter(|(actions, _)| !actions.is_empty()).map(question).collect()
+    by_arn.into_iter().map(question).collect()
+}
+
+/// What IAM checks an action against, or nothing if it takes no resource. An ARN of another type can be denied even to
+/// an administrator.
+fn arn_for(api: &Api, write: &Write, action: &str) -> String {
+    let (arn, kind) = (write.resource.detail("arn"), &*write.resource.key.kind);
+    match &write.other {
+        _ if action.starts_with("ec2:Describe") || action.starts_with("tag:") => String::new(),
+        Some(group) if &*group.kind == names::SCALING_GROUP => {
+            api.arn("autoscaling", &format!("autoScalingGroup:*:autoScalingGroupName/{}", group.id))
+        }
+        _ if [names::SNAPSHOT, names::IMAGE].contains(&kind) => {
+            arn.replace(&format!(":{}:", api.identity.account), "::")
+        }
+        _ => arn.into(),
+    }
 }
 
 /// The user or role whose policies apply. The account's root has none.

@@ -10,6 +10,7 @@ use aws_config::{BehaviorVersion, Region, SdkConfig};
 use decom_core::{Access, Error, Identity, Provider, Target, UsageError};
 
 use crate::Settings;
+use crate::answers::CheckAnswer;
 use crate::api::{Api, Channel, Dns};
 use crate::caller::Caller;
 use crate::credentials::{Keyring, Source};
@@ -17,6 +18,7 @@ use crate::kinds::Memo;
 use crate::marks::Marks;
 use crate::provider::Aws;
 use crate::regions::{Partition, REGIONS};
+use crate::released::Released;
 
 /// Checks the input, then makes the first call, which only asks who the caller is.
 pub async fn connect(target: &Target, settings: &Settings, access: &Access) -> Result<Box<dyn Provider>, Error> {
@@ -41,7 +43,8 @@ pub(crate) struct Session {
 /// The builder of a service's configuration. An endpoint in the user's own settings outranks one in metadata.json.
 macro_rules! configure {
     ($config:expr, $settings:expr, $sdk:ident, $service:expr, $region:expr) => {{
-        let mut builder = $sdk::config::Builder::from($config).region(Region::new($region.to_string()));
+        let mut builder =
+            $sdk::config::Builder::from($config).region(Region::new($region.to_string())).interceptor(CheckAnswer);
         if let Some(url) = endpoint($config, $settings, $service) {
             builder = builder.endpoint_url(url);
         }
@@ -130,6 +133,7 @@ impl Session {
             settings: settings.clone(),
             caller: self.caller.clone(),
             memo: Memo::default(),
+            released: Released::default(),
             autoscaling: client!(aws_sdk_autoscaling, "autoscaling", region),
             cloudformation: client!(aws_sdk_cloudformation, "cloudformation", region),
             ec2: client!(aws_sdk_ec2, "ec2", region),
@@ -139,6 +143,7 @@ impl Session {
             elbv2: client!(aws_sdk_elasticloadbalancingv2, "elasticloadbalancing", region),
             events: client!(aws_sdk_eventbridge, "events", region),
             iam: client!(aws_sdk_iam, "iam", partition.iam),
+            kms: client!(aws_sdk_kms, "kms", region),
             logs: client!(aws_sdk_cloudwatchlogs, "logs", region),
             s3: client!(aws_sdk_s3, s3; self.keyring),
             secrets: client!(aws_sdk_secretsmanager, "secretsmanager", region),

@@ -11,6 +11,7 @@ use decom_core::{Access, Error, Fault, FaultClass, Pacer, Rate, UsageError};
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::time::timeout;
 
+use crate::answers::CheckAnswer;
 use crate::api::{Channel, Text};
 use crate::credentials::{Keyring, Source};
 use crate::faults::{causes, fault};
@@ -40,7 +41,8 @@ impl Bucket {
         access.region.as_deref().map(|region| access.check_region(region, REGIONS)).transpose()?;
         let config = load_config(access).await;
         let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let (s3, name, pacer) = (aws_sdk_s3::config::Builder::from(&config), name.to_string(), Pacer::default());
+        let s3 = aws_sdk_s3::config::Builder::from(&config).interceptor(CheckAnswer);
+        let (name, pacer) = (name.to_string(), Pacer::default());
         if let Some(url) = variable("S3_ENDPOINT") {
             if !url.starts_with("https://") && !url.starts_with("http://") {
                 return Err(UsageError::new("S3_ENDPOINT must start with https:// or http://").into());
@@ -56,7 +58,7 @@ impl Bucket {
             return Ok(Self { name, client: aws_sdk_s3::Client::from_conf(s3.build()), channel: None, pacer });
         }
         let region = config.region().cloned().unwrap_or(Region::new(ANY_REGION));
-        let sts = aws_sdk_sts::config::Builder::from(&config).region(region.clone()).build();
+        let sts = aws_sdk_sts::config::Builder::from(&config).interceptor(CheckAnswer).region(region.clone()).build();
         let source = Source { profile: access.profile.clone(), roles: Vec::from_iter(access.role_arn.clone()), sts };
         let keyring = Keyring::new(source, None);
         let s3 = s3

@@ -29,8 +29,12 @@ impl Kind for Addresses {
             address.addresses.extend(listed.public_ip.clone());
             address.aliases.extend(listed.public_ip.clone());
             address.details.extend(listed.network_border_group.clone().map(|group| ("border", group)));
-            address.remark =
-                Some("the cluster used it, but it has no mark; it stays, and is billed until it is released".into());
+            // A service releases its own, such as those of an application load balancer.
+            if listed.service_managed().is_none() {
+                address.remark = Some(
+                    "the cluster used it, but it has no mark; it stays, and is billed until it is released".into(),
+                );
+            }
             let key = address.key.clone();
             for (kind, id) in [(INTERFACE, listed.network_interface_id()), (INSTANCE, listed.instance_id())] {
                 found

@@ -193,6 +193,7 @@ impl Kind for Balancers {
     async fn delete(&self, api: &Api, balancer: &Resource) -> Result<Presence, Fault> {
         call!(api, DELETE, api.elbv2.delete_load_balancer().load_balancer_arn(balancer.detail("arn")))
             .map(|_| Presence::Gone)
+            .map_err(|fault| api.released.explain(&balancer.key, fault))
     }
 
     async fn change(&self, api: &Api, write: &Write) -> Result<(), Fault> {

@@ -6,6 +6,7 @@ use decom_core::{Action, Claim, Fault, FaultClass, Presence, Resource, Trait, Wr
 
 use super::found::with_arn;
 use super::names::BUCKET;
+use super::others::{TagChange, retag_by_arn};
 use super::{Found, Kind, Spec, cannot, malformed, shared_keys};
 use crate::api::{Api, Text, unless_gone};
 use crate::faults::item_fault;
@@ -27,7 +28,14 @@ impl Kind for Buckets {
                 (BUCKET, Action::Delete, &[LIST_UPLOADS, "s3:DeleteBucket"]),
                 (BUCKET, Action::Untag, &["s3:PutBucketTagging"]),
             ],
-            sometimes: &["s3:DeleteObject", DELETE_VERSION, "s3:AbortMultipartUpload"],
+            sometimes: &[
+                "s3:DeleteObject",
+                DELETE_VERSION,
+                "s3:AbortMultipartUpload",
+                "s3:TagResource",
+                "s3:UntagResource",
+                "tag:TagResources",
+            ],
             show: "s3api get-bucket-tagging --bucket",
             ..Spec::PLAIN
         }
@@ -80,16 +88,40 @@ impl Kind for Buckets {
         if write.action != Action::Untag {
             return Err(cannot(write.action, &write.resource));
         }
-        let shared = shared_keys(&write.resource);
-        let untag = |tags: &mut Tags| tags.retain(|key, value| !shared.contains(key) || value != "shared");
-        retag_bucket(api, write.resource.id(), untag).await
+        retag_bucket(api, write.resource.id(), TagChange::Remove(shared_keys(&write.resource))).await
+    }
+}
+
+pub(crate) async fn tag_bucket(api: &Api, name: &str, key: &str, value: Option<&str>) -> Result<(), Fault> {
+    let change = value.map_or_else(|| TagChange::Remove(vec![key.into()]), |value| TagChange::Set(key, value));
+    retag_bucket(api, name, change).await
+}
+
+/// A bucket with attribute-based access control (ABAC) refuses S3's own calls. AWS does not document with which code.
+async fn retag_bucket(api: &Api, name: &str, change: TagChange<'_>) -> Result<(), Fault> {
+    let may_be_abac = |fault: &Fault| {
+        let says = |word: &str| fault.message.to_lowercase().contains(word);
+        fault.class == FaultClass::Other || (fault.class == FaultClass::Denied && (says("abac") || says("tagresource")))
+    };
+    match replace_tags(api, name, &change).await {
+        Err(first) if may_be_abac(&first) => {
+            let arn = format!("arn:{}:s3:::{name}", api.partition.name);
+            retag_by_arn(api, &api.tagging, &arn, &change).await.map_err(|second| {
+                let hint = "if the bucket has ABAC, change its tags with `aws s3control`";
+                Fault::new(second.class, second.call, format!("{}, after {first} ({hint})", second.message))
+            })
+        }
+        result => result,
     }
 }
 
 /// S3 replaces the whole set of tags, so it is read again just before.
-pub(crate) async fn retag_bucket(api: &Api, name: &str, change: impl FnOnce(&mut Tags)) -> Result<(), Fault> {
+async fn replace_tags(api: &Api, name: &str, change: &TagChange<'_>) -> Result<(), Fault> {
     let mut tags = read_tags(api, name).await?;
-    change(&mut tags);
+    match change {
+        TagChange::Set(key, value) => drop(tags.insert(key.to_string(), value.to_string())),
+        TagChange::Remove(keys) => tags.retain(|key, _| !keys.contains(key)),
+    }
     let tags = tags.into_iter().map(|(key, value)| Tag::builder().key(key).value(value).build());
     let tags: Vec<Tag> = tags.collect::<Result<_, _>>().map_err(malformed)?;
     if tags.is_empty() {
@@ -193,7 +225,8 @@ async fn delete_objects(api: &Api, bucket: &str, objects: &[(String, Option<Stri
     // XML cannot carry a key with control characters, but a URL can.
     let (odd, plain): (Vec<_>, Vec<_>) = objects.iter().partition(|(key, _)| key.contains(char::is_control));
     for (key, version) in odd {
-        call!(api, DELETE_VERSION, api.s3.delete_object().bucket(bucket).key(key).set_version_id(version.clone()))?;
+        let request = api.s3.delete_object().bucket(bucket).key(key).set_version_id(version.clone());
+        unless_gone(call!(api, DELETE_VERSION, request))?;
     }
     if plain.is_empty() {
         return Ok(());

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use aws_sdk_route53::types::{
-    Change, ChangeAction, ChangeBatch, HostedZoneSummary, ResourceRecordSet, TagResourceType, Vpc, VpcRegion,
+    Change, ChangeAction, ChangeBatch, HostedZoneSummary, ResourceRecordSet, ResourceTagSet, TagResourceType, Vpc,
+    VpcRegion,
 };
 use decom_core::{Action, Claim, Fault, FaultClass, Gap, Key, Link, Presence, Resource, Trait, Write};
 use futures::{StreamExt, stream};
@@ -31,6 +32,7 @@ impl Kind for Zones {
                 "route53:ListHostedZones",
                 "route53:ListHostedZonesByVPC",
                 "route53:ListTagsForResources",
+                "route53:ListTagsForResource",
                 "route53:GetHostedZone",
                 "route53:ListResourceRecordSets",
             ],
@@ -150,10 +152,7 @@ async fn list_account(api: &Api, dns: &Dns, found: &mut Found) -> Result<(), Fau
         zone
     });
     let read_tags = |ids: Vec<String>| async {
-        let request =
-            client.list_tags_for_resources().resource_type(TagResourceType::Hostedzone).set_resource_ids(Some(ids));
-        let reply = call!(channel, "route53:ListTagsForResources", request)?;
-        Ok(reply.resource_tag_sets().iter().map(|set| (set.resource_id().text(), tags!(set.tags()))).collect())
+        Ok(tag_sets(dns, ids).await?.iter().map(|set| (set.resource_id().text(), tags!(set.tags()))).collect())
     };
     let mut listing = Found::default();
     listing.add_batched(api, zones.collect(), 10, Resource::id, read_tags).await?;
@@ -174,6 +173,24 @@ async fn list_account(api: &Api, dns: &Dns, found: &mut Found) -> Result<(), Fau
         found.resources.push(zone);
     }
     Ok(())
+}
+
+/// The policy that OpenShift documents for `hostedZoneRole` allows only the call for one zone.
+async fn tag_sets(Dns { channel, client }: &Dns, ids: Vec<String>) -> Result<Vec<ResourceTagSet>, Fault> {
+    let request = client.list_tags_for_resources().resource_type(TagResourceType::Hostedzone);
+    let denial = match call!(channel, "route53:ListTagsForResources", request.set_resource_ids(Some(ids.clone()))) {
+        Err(fault) if fault.class == FaultClass::Denied => fault,
+        reply => return reply.map(|reply| reply.resource_tag_sets),
+    };
+    let mut sets = Vec::new();
+    for id in ids {
+        let request = client.list_tags_for_resource().resource_type(TagResourceType::Hostedzone).resource_id(id);
+        match call!(channel, "route53:ListTagsForResource", request) {
+            Err(fault) if fault.class == FaultClass::Denied => return Err(denial),
+            reply => sets.extend(reply?.resource_tag_set),
+        }
+    }
+    Ok(sets)
 }
 
 async fn contents(api: &Api, dns: &Dns, zone: &mut Resource) -> Result<Vec<Resource>, Fault> {

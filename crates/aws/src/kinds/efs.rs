@@ -1,17 +1,20 @@
 //! EFS file systems, with their mount targets and access points.
 
 use async_trait::async_trait;
-use decom_core::{Action, Fault, Key, Link, Presence, Resource, Trait, Write};
+use aws_sdk_efs::types::ReplicationConfigurationDescription;
+use decom_core::{Action, Fault, FaultClass, Key, Link, Presence, Resource, Trait, Write};
 use futures::future::join_all;
 
 use super::ec2::{Linking, state_of};
 use super::found::with_arn;
+use super::held::hold;
 use super::names::{self, ACCESS_POINT, FILE_SYSTEM, MOUNT_TARGET};
 use super::{Found, Kind, Spec, cannot, shared_keys, words};
-use crate::api::{Api, Text};
+use crate::api::{Api, BRIEF, Cursor, Text};
 use crate::marks::{Tags, means_data};
 
 const DESCRIBE_TARGETS: &str = "elasticfilesystem:DescribeMountTargets";
+const DESCRIBE_REPLICATION: &str = "elasticfilesystem:DescribeReplicationConfigurations";
 const UNTAG: &str = "elasticfilesystem:UntagResource";
 
 pub(super) struct FileSystems;
@@ -25,6 +28,7 @@ impl Kind for FileSystems {
                 "elasticfilesystem:DescribeFileSystems",
                 "elasticfilesystem:DescribeAccessPoints",
                 DESCRIBE_TARGETS,
+                DESCRIBE_REPLICATION,
             ],
             writes: &[
                 (FILE_SYSTEM, Action::Delete, &["elasticfilesystem:DeleteFileSystem"]),
@@ -91,7 +95,7 @@ impl Kind for FileSystems {
                 );
             }
         }
-        Ok(())
+        hold_replicated(api, found).await
     }
 
     async fn delete(&self, api: &Api, resource: &Resource) -> Result<Presence, Fault> {
@@ -122,5 +126,40 @@ impl Kind for FileSystems {
             api.efs.untag_resource().resource_id(write.resource.id()).set_tag_keys(Some(shared_keys(&write.resource)))
         )
         .map(drop)
+    }
+}
+
+/// EFS refuses to delete either end of a replication. To end one changes the other file system, so that is left to the user.
+async fn hold_replicated(api: &Api, found: &mut Found) -> Result<(), Fault> {
+    if found.only.is_some() || !found.resources.iter().any(Resource::is_marked) {
+        return Ok(());
+    }
+    let replications = match replications(api).await {
+        Err(fault) if fault.class == FaultClass::Credentials => return Err(fault),
+        // "None" is an error too. Any other is learnt from the refusal.
+        listed => listed.unwrap_or_default(),
+    };
+    for replication in &replications {
+        let (source, region) = (replication.source_file_system_id(), replication.source_file_system_region());
+        for copy in replication.destinations() {
+            let why = format!("EFS replicates {source} in {region} to {} in {}", copy.file_system_id(), copy.region());
+            let fix = format!("run `aws efs delete-replication-configuration --source-file-system-id {source}`");
+            for system in found.resources.iter_mut().filter(|it| [source, copy.file_system_id()].contains(&it.id())) {
+                hold(system, why.clone(), &fix);
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn replications(api: &Api) -> Result<Vec<ReplicationConfigurationDescription>, Fault> {
+    let (mut all, mut cursor) = (Vec::new(), Cursor::default());
+    loop {
+        let request = api.efs.describe_replication_configurations().set_next_token(cursor.token.clone());
+        let page = call!(api, DESCRIBE_REPLICATION, request, patience = Some(BRIEF))?;
+        all.extend_from_slice(page.replications());
+        if !cursor.advance(DESCRIBE_REPLICATION, page.next_token())? {
+            return Ok(all);
+        }
     }
 }

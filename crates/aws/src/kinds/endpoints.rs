@@ -2,13 +2,14 @@
 
 use async_trait::async_trait;
 use aws_sdk_ec2::types::Filter;
-use decom_core::{Action, Fault, Key, Link, Presence, Resource};
+use decom_core::{Action, Claim, Fault, Key, Link, Presence, Resource};
 
 use super::balancers::id_in;
 use super::ec2::{Linking, PLUMBING, UNTAG, outcome, state_of};
+use super::held::hold;
 use super::names::{self, ENDPOINT, ENDPOINT_SERVICE};
 use super::{Found, Kind, Spec};
-use crate::api::{Api, unless_gone};
+use crate::api::{Api, Text, unless_gone};
 
 pub(super) struct Endpoints;
 
@@ -36,7 +37,17 @@ impl Kind for Endpoints {
             let endpoint = found.add_ec2(api, ENDPOINT, "vpc-endpoint", listed.vpc_endpoint_id(), listed.tags());
             endpoint.state = state;
             endpoint.name = endpoint.name.take().or_else(|| listed.service_name.clone());
-            endpoint.traits.extend(PLUMBING);
+            endpoint.details.insert("service", listed.service_name().text());
+            if listed.requester_managed() == Some(true) {
+                // It stands for another workload in the VPC, such as an RDS proxy or a serverless cache.
+                let service = format!("the AWS service behind {}", listed.service_name().text());
+                let why = format!("only {service} can delete it");
+                endpoint.claims.push(Claim::Stranger(why.clone()));
+                endpoint.owner = Some(service);
+                hold(endpoint, why, "delete the proxy, cache or firewall that it was made for");
+            } else {
+                endpoint.traits.extend(PLUMBING);
+            }
             endpoint.inside(listed.vpc_id(), false);
             listed.subnet_ids().iter().for_each(|subnet| endpoint.link_to(Link::Uses, names::SUBNET, Some(subnet)));
             listed
@@ -125,10 +136,8 @@ impl Kind for EndpointServices {
                 api.ec2.reject_vpc_endpoint_connections().service_id(id).set_vpc_endpoint_ids(Some(endpoints));
             unless_gone(call!(api, "ec2:RejectVpcEndpointConnections", request))?;
         }
-        outcome(
-            ACTION,
-            call!(api, ACTION, api.ec2.delete_vpc_endpoint_service_configurations().service_ids(id))?.unsuccessful(),
-            id,
-        )
+        api.released.note(service);
+        let reply = call!(api, ACTION, api.ec2.delete_vpc_endpoint_service_configurations().service_ids(id))?;
+        outcome(ACTION, reply.unsuccessful(), id)
     }
 }

@@ -3,13 +3,16 @@
 use async_trait::async_trait;
 use aws_sdk_ec2::types::{AttributeBooleanValue, Filter, Instance, InstanceAttributeName};
 use aws_smithy_types::DateTime;
-use decom_core::{Action, Fault, Key, Link, Presence, Price, Resource, State, Trait, Write};
+use decom_core::{Action, Fault, FaultClass, Key, Link, Presence, Price, Resource, State, Trait, Write};
 
 use super::ec2::{Linking, UNTAG, retag, state_of};
 use super::names::{self, INSTANCE};
 use super::{Found, Kind, Spec, bisect, cannot, scaling};
 use crate::api::{Api, Text};
 use crate::prices;
+
+/// The most values that all the filters of one EC2 request may have together.
+const FILTER_VALUES: usize = 200;
 
 pub(super) struct Instances;
 
@@ -36,10 +39,13 @@ impl Kind for Instances {
 
     async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
         // The dead stay listed for an hour, and in a busy account they outnumber the living.
-        let alive = ["pending", "running", "shutting-down", "stopping", "stopped"].map(String::from).into();
-        let request = api.ec2.describe_instances().include_managed_resources(true);
-        let request = request.set_filters(found.id_filter("instance-id").or_else(|| found.vpc_filter()));
-        let request = request.filters(Filter::builder().name("instance-state-name").set_values(Some(alive)).build());
+        let alive: Vec<String> =
+            ["pending", "running", "shutting-down", "stopping", "stopped"].map(String::from).into();
+        let mut filters = found.id_filter("instance-id").or_else(|| found.vpc_filter()).unwrap_or_default();
+        if filters.iter().map(|filter| filter.values().len()).sum::<usize>() + alive.len() <= FILTER_VALUES {
+            filters.push(Filter::builder().name("instance-state-name").set_values(Some(alive)).build());
+        }
+        let request = api.ec2.describe_instances().include_managed_resources(true).set_filters(Some(filters));
         // Each page is turned into resources at once, since the SDK's form of an instance is large.
         let mut take = |instance: &Instance| {
             if let Some(state) = state_of(instance.state().and_then(|state| state.name()).map(|name| name.as_str())) {
@@ -69,11 +75,7 @@ impl Kind for Instances {
     async fn change(&self, api: &Api, write: &Write) -> Result<(), Fault> {
         let id = write.resource.id();
         match (write.action, &write.other) {
-            (Action::Unprotect, _) => {
-                let off = AttributeBooleanValue::builder().value(false).build();
-                let request = api.ec2.modify_instance_attribute().instance_id(id).disable_api_termination(off);
-                call!(api, "ec2:ModifyInstanceAttribute", request).map(drop)
-            }
+            (Action::Unprotect, _) => unprotect(api, id).await,
             (Action::Unlink, Some(group)) if &*group.kind == names::SCALING_GROUP => {
                 scaling::detach(api, &group.id, id).await
             }
@@ -111,6 +113,7 @@ fn add(api: &Api, found: &mut Found, instance: &Instance, state: State) {
             .filter(|it| !it.is_empty()),
     );
     node.details.insert("private-ip", instance.private_ip_address().text());
+    node.details.insert("image", instance.image_id().text());
     node.details.insert("key-pair", instance.key_name().text());
     node.details.insert("root-device", instance.root_device_name().text());
     // A line for each disk: its id, its device, and whether it is deleted on termination.
@@ -138,9 +141,27 @@ fn is_control_plane(node: &Resource) -> bool {
         || tag("Name").ends_with("-bootstrap")
 }
 
+/// Stop protection also refuses a termination.
 pub(crate) async fn is_termination_protected(api: &Api, id: &str) -> Result<bool, Fault> {
-    let request =
-        api.ec2.describe_instance_attribute().instance_id(id).attribute(InstanceAttributeName::DisableApiTermination);
-    let reply = call!(api, "ec2:DescribeInstanceAttribute", request)?;
-    Ok(reply.disable_api_termination().and_then(AttributeBooleanValue::value) == Some(true))
+    for attribute in [InstanceAttributeName::DisableApiTermination, InstanceAttributeName::DisableApiStop] {
+        let request = api.ec2.describe_instance_attribute().instance_id(id).attribute(attribute);
+        let reply = call!(api, "ec2:DescribeInstanceAttribute", request)?;
+        if reply.disable_api_termination.iter().chain(&reply.disable_api_stop).any(|it| it.value() == Some(true)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Lifts termination protection and stop protection. A call changes only one attribute.
+async fn unprotect(api: &Api, id: &str) -> Result<(), Fault> {
+    const ACTION: &str = "ec2:ModifyInstanceAttribute";
+    let request = api.ec2.modify_instance_attribute().instance_id(id);
+    let off = AttributeBooleanValue::builder().value(false).build();
+    call!(api, ACTION, request.clone().disable_api_termination(off.clone()))?;
+    match call!(api, ACTION, request.disable_api_stop(off)) {
+        // Not every instance can have stop protection. If it has, the termination is refused and says so.
+        Err(fault) if fault.class == FaultClass::Other => Ok(()),
+        result => result.map(drop),
+    }
 }

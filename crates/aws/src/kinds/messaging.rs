@@ -6,7 +6,7 @@ use decom_core::{Action, Fault, Presence, Resource, Trait, Write};
 use super::found::with_arn;
 use super::names::{QUEUE, RULE};
 use super::{Found, Kind, Spec, cannot, shared_keys};
-use crate::api::{Api, Text};
+use crate::api::{Api, Text, unless_gone};
 use crate::faults::item_fault;
 
 pub(super) struct Queues;
@@ -102,12 +102,11 @@ impl Kind for Rules {
             let ids = batch.iter().map(|target| target.id.clone()).collect();
             let reply =
                 call!(api, "events:RemoveTargets", api.events.remove_targets().rule(rule.id()).set_ids(Some(ids)))?;
-            if let Some(failure) = reply.failed_entries().first() {
-                return Err(item_fault(
-                    "events:RemoveTargets",
-                    &failure.error_code().text(),
-                    &failure.error_message().text(),
-                ));
+            for failure in reply.failed_entries() {
+                let fault =
+                    item_fault("events:RemoveTargets", &failure.error_code().text(), &failure.error_message().text());
+                // A target that is not found says nothing of its rule.
+                unless_gone(Err::<(), _>(fault))?;
             }
         }
         call!(api, "events:DeleteRule", api.events.delete_rule().name(rule.id())).map(|_| Presence::Gone)

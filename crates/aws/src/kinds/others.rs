@@ -7,18 +7,23 @@ use std::collections::{BTreeMap, HashSet};
 use async_trait::async_trait;
 use aws_sdk_resourcegroupstagging::Client;
 use aws_sdk_resourcegroupstagging::types::TagFilter;
-use decom_core::{Action, Fault, Trait, Write};
+use decom_core::{Action, Claim, Fault, Trait, Write};
 use futures::future::try_join_all;
 
 use super::ec2::retag;
 use super::found::with_arn;
 use super::names::OTHER;
-use super::{Found, Index, Kind, Spec, shared_keys};
+use super::{Found, Index, Kind, Spec, finished, shared_keys};
 use crate::api::{Api, Text};
 use crate::faults::item_fault;
 use crate::marks::{Tags, cluster_named_by};
 
+const TAG: &str = "tag:TagResources";
 const UNTAG: &str = "tag:UntagResources";
+
+/// The tag index refuses a filter with a longer key, which no tag has, or with more values.
+const LONGEST_KEY: usize = 128;
+const MOST_VALUES: usize = 20;
 
 /// By service, the ARN types that have a listing of their own or are mere parts of one that has.
 #[rustfmt::skip]
@@ -44,7 +49,17 @@ impl Kind for Others {
     fn spec(&self) -> &'static Spec {
         &Spec {
             kinds: &[OTHER],
-            reads: &["tag:GetResources", "ec2:DescribeFleets", "ec2:DescribeSpotInstanceRequests"],
+            reads: &[
+                "tag:GetResources",
+                "ec2:DescribeFleets",
+                "ec2:DescribeSpotInstanceRequests",
+                "ec2:DescribeHosts",
+                "ec2:DescribeCapacityReservations",
+                "ec2:DescribeTransitGateways",
+                "ec2:DescribeFlowLogs",
+                "kms:DescribeKey",
+                "route53:ListHealthChecks",
+            ],
             writes: &[(OTHER, Action::Untag, &[UNTAG])],
             show: "resourcegroupstaggingapi get-resources --resource-arn-list",
             ..Spec::PLAIN
@@ -69,14 +84,33 @@ impl Kind for Others {
             return retag(api, write).await;
         }
         let global = api.global_tagging.as_ref().filter(|_| arn.split(':').nth(3) == Some(""));
-        let request = global.unwrap_or(&api.tagging).untag_resources().resource_arn_list(arn);
-        let reply = call!(api, UNTAG, request.set_tag_keys(Some(shared_keys(&write.resource))))?;
-        match reply.failed_resources_map().and_then(|failures| failures.values().next()) {
-            Some(it) => {
-                Err(item_fault(UNTAG, &it.error_code().map(|code| code.as_str()).text(), &it.error_message().text()))
-            }
-            None => Ok(()),
+        retag_by_arn(api, global.unwrap_or(&api.tagging), arn, &TagChange::Remove(shared_keys(&write.resource))).await
+    }
+}
+
+pub(super) enum TagChange<'a> {
+    Set(&'a str, &'a str),
+    /// By key, whatever the values.
+    Remove(Vec<String>),
+}
+
+/// The tagging API reports a failure inside a success.
+pub(super) async fn retag_by_arn(api: &Api, client: &Client, arn: &str, change: &TagChange<'_>) -> Result<(), Fault> {
+    let (action, failures) = match change {
+        TagChange::Set(key, value) => (
+            TAG,
+            call!(api, TAG, client.tag_resources().resource_arn_list(arn).tags(*key, *value))?.failed_resources_map,
+        ),
+        TagChange::Remove(keys) => {
+            let request = client.untag_resources().resource_arn_list(arn).set_tag_keys(Some(keys.clone()));
+            (UNTAG, call!(api, UNTAG, request)?.failed_resources_map)
         }
+    };
+    match failures.unwrap_or_default().values().next() {
+        Some(it) => {
+            Err(item_fault(action, &it.error_code().map(|code| code.as_str()).text(), &it.error_message().text()))
+        }
+        None => Ok(()),
     }
 }
 
@@ -84,12 +118,18 @@ async fn add_unknown(api: &Api, found: &mut Found, mut listed: BTreeMap<String, 
     let region = &api.identity.region;
     listed.retain(|arn, _| !api.memo.leads.note_indexed(arn, region) && is_unknown(arn, region));
     drop_finished_requests(api, &mut listed).await?;
+    let mut finished = finished::among(api, listed.keys().cloned().collect()).await?;
     for (arn, tags) in listed {
+        let finished = finished.remove(&arn);
+        // It is worth a line in its cluster's report, but does not make an orphan of that cluster.
+        if finished.is_some() && api.marks.is_nobodys() {
+            continue;
+        }
         let mut resource = with_arn(OTHER, &arn, &arn, None);
         resource.aliases = arn.rsplit(['/', ':']).take(1).map(String::from).collect();
         resource.traits.insert(Trait::Unsupported);
         resource.traits.extend((arn.split(':').nth(3) == Some("")).then_some(Trait::AccountWide));
-        found.add(api, resource, tags);
+        found.add(api, resource, tags).claims.extend(finished.map(Claim::Keep));
     }
     Ok(())
 }
@@ -133,10 +173,20 @@ async fn search(
     client: &Client,
     (key, values): &(String, Vec<String>),
 ) -> Result<Vec<(String, Tags)>, Fault> {
-    let filter = TagFilter::builder().key(key).set_values(Some(values.clone())).build();
-    let request = client.get_resources().tag_filters(filter).resources_per_page(100);
-    let listed =
-        pages!(api, "tag:GetResources", request, resource_tag_mapping_list, set_pagination_token, pagination_token)?;
+    let mut listed = Vec::new();
+    for values in values.chunks(MOST_VALUES).filter(|_| key.chars().count() <= LONGEST_KEY) {
+        let filter = TagFilter::builder().key(key).set_values(Some(values.into())).build();
+        let request = client.get_resources().tag_filters(filter).resources_per_page(100);
+        let some = pages!(
+            api,
+            "tag:GetResources",
+            request,
+            resource_tag_mapping_list,
+            set_pagination_token,
+            pagination_token
+        )?;
+        listed.extend(some);
+    }
     Ok(listed.iter().map(|mapping| (mapping.resource_arn().text(), tags!(mapping.tags()))).collect())
 }
 

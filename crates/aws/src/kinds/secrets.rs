@@ -1,12 +1,14 @@
 //! Secrets Manager's secrets, where CAPA leaves its machines' bootstrap data. No value is ever asked for.
 
 use async_trait::async_trait;
+use aws_sdk_secretsmanager::operation::describe_secret::DescribeSecretOutput;
 use aws_sdk_secretsmanager::types::{Filter, FilterNameStringType};
 use aws_smithy_types::DateTime;
 use decom_core::{Action, Fault, Key, Presence, Resource, Trait, Write};
 use futures::{StreamExt, stream};
 
 use super::found::with_arn;
+use super::held::hold;
 use super::names::SECRET;
 use super::{Found, Kind, Spec, cannot, shared_keys};
 use crate::api::{Api, Text};
@@ -14,6 +16,9 @@ use crate::marks::{KEY_STARTS, Tags, names_a_cluster};
 
 /// How CAPA's names begin.
 const BOOTSTRAP_DATA: &str = "aws.cluster.x-k8s.io/";
+
+/// The most values that a filter takes.
+const FILTER_VALUES: usize = 10;
 
 pub(super) struct Secrets;
 
@@ -42,9 +47,11 @@ impl Kind for Secrets {
     async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
         let mut wanted = api.memo.leads.of(SECRET);
         if !api.marks.unique || api.marks.is_nobodys() {
-            let keys = Some(KEY_STARTS.map(String::from).into());
-            let filter = Filter::builder().key(FilterNameStringType::TagKey).set_values(keys).build();
-            let request = api.secrets.list_secrets().filters(filter).max_results(100);
+            // Filters narrow each other, so more keys than one takes would need a listing each.
+            let keys = (KEY_STARTS.len() <= FILTER_VALUES).then(|| KEY_STARTS.map(String::from).into());
+            let filter =
+                |keys| vec![Filter::builder().key(FilterNameStringType::TagKey).set_values(Some(keys)).build()];
+            let request = api.secrets.list_secrets().set_filters(keys.map(filter)).max_results(100);
             for listed in pages!(api, "secretsmanager:ListSecrets", request, secret_list)? {
                 let (secret, tags): (Resource, Tags) = secret!(listed);
                 // The listing trails by up to five minutes, so what concerns us is asked about again.
@@ -65,7 +72,7 @@ impl Kind for Secrets {
                 Ok(described) if described.deleted_date().is_some() => {}
                 Ok(described) => {
                     let (secret, tags) = secret!(described);
-                    found.add(api, secret, tags);
+                    hold_replicated(api, found.add(api, secret, tags), &described);
                 }
                 Err(fault) => found.unreadable(&Key::new(SECRET, &name), fault)?,
             }
@@ -88,6 +95,18 @@ impl Kind for Secrets {
         }
         let request = api.secrets.untag_resource().secret_id(write.resource.detail("arn"));
         call!(api, "secretsmanager:UntagResource", request.set_tag_keys(Some(shared_keys(&write.resource)))).map(drop)
+    }
+}
+
+/// A primary with replicas cannot be deleted, and a replica would have no recovery window. Each has the other's tags,
+/// and may serve a cluster in its own region.
+fn hold_replicated(api: &Api, secret: &mut Resource, described: &DescribeSecretOutput) {
+    let fix = "run `aws secretsmanager remove-regions-from-replication` on the primary if the replicas are not needed";
+    let replicas: Vec<&str> = described.replication_status().iter().filter_map(|it| it.region()).collect();
+    match described.primary_region().filter(|region| *region != api.identity.region) {
+        Some(region) => hold(secret, format!("it is a replica of a secret in {region}"), fix),
+        None if replicas.is_empty() => {}
+        None => hold(secret, format!("it has replicas in {}", replicas.join(", ")), fix),
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 
 use async_trait::async_trait;
 use aws_sdk_cloudformation::types::Stack;
@@ -63,12 +62,17 @@ impl Kind for Stacks {
                 "cloudformation:GetTemplate",
             ],
             writes: &[(STACK, Action::Unprotect, &[UNPROTECT]), (STACK, Action::Delete, &[DELETE])],
-            // CloudFormation deletes as the caller. These are for those of eksctl's members that have no listing here.
+            // CloudFormation deletes as the caller. These are what its handlers for eksctl's members need beyond
+            // decom's own calls, even for a member that is already deleted.
             sometimes: &[
+                "autoscaling:Describe*",
                 "ec2:DisassociateVpcCidrBlock",
                 "ec2:DisassociateSubnetCidrBlock",
                 "eks:DeleteAccessEntry",
                 "eks:DescribeAccessEntry",
+                "eks:DescribeCapability",
+                "events:DescribeRule",
+                "iam:GetPolicy",
                 "iam:GetRolePolicy",
                 "sqs:GetQueueAttributes",
                 "sqs:SetQueueAttributes",
@@ -97,7 +101,7 @@ impl Kind for Stacks {
         let send = async {
             match call!(api, DELETE, request.clone()) {
                 Err(fault) if fault.class == FaultClass::Protected && is_eksctls(&stack.tags) => {
-                    unprotect(api, stack, None).await?;
+                    unprotect(api, stack).await?;
                     call!(api, DELETE, request).map(drop)
                 }
                 result => result.map(drop),
@@ -110,18 +114,18 @@ impl Kind for Stacks {
         match write.action {
             // If the latch still holds, the deletion is refused and lifts it.
             Action::Unprotect if write.resource.is(Trait::Latched) => {
-                let result = unprotect(api, &write.resource, Some(Duration::from_secs(2))).await;
+                let result = unprotect(api, &write.resource).await;
                 result.or_else(|fault| if fault.passes() { Ok(()) } else { Err(fault) })
             }
-            Action::Unprotect => unprotect(api, &write.resource, None).await,
+            Action::Unprotect => unprotect(api, &write.resource).await,
             action => Err(cannot(action, &write.resource)),
         }
     }
 }
 
-async fn unprotect(api: &Api, stack: &Resource, patience: Option<Duration>) -> Result<(), Fault> {
+async fn unprotect(api: &Api, stack: &Resource) -> Result<(), Fault> {
     let request = api.cloudformation.update_termination_protection().stack_name(stack.detail("arn"));
-    call!(api, UNPROTECT, request.enable_termination_protection(false), patience = patience).map(drop)
+    call!(api, UNPROTECT, request.enable_termination_protection(false)).map(drop)
 }
 
 fn status(stack: &Stack) -> &str {

@@ -7,7 +7,7 @@ use futures::future::join_all;
 
 use crate::api::{Api, unless_gone};
 use crate::kinds::names::*;
-use crate::kinds::{malformed, retag_bucket};
+use crate::kinds::{malformed, tag_bucket};
 
 const EC2_BATCH: usize = 200;
 
@@ -115,13 +115,7 @@ async fn tag_one(api: &Api, resource: &Resource, key: &str, value: Option<&str>)
             either!(api.dns.channel, "route53:ChangeTagsForResource", request.add_tags(pair!(aws_sdk_route53));
                 "route53:ChangeTagsForResource", request.remove_tag_keys(key))
         }
-        BUCKET => {
-            retag_bucket(api, id, |tags| match value {
-                Some(value) => drop(tags.insert(key.into(), value.into())),
-                None => drop(tags.remove(key)),
-            })
-            .await
-        }
+        BUCKET => tag_bucket(api, id, key, value).await,
         QUEUE => either!("sqs:TagQueue", api.sqs.tag_queue().queue_url(resource.detail("url")).tags(key, text);
             "sqs:UntagQueue", api.sqs.untag_queue().queue_url(resource.detail("url")).tag_keys(key)),
         RULE => {
