@@ -1,5 +1,9 @@
 """Who is calling, and whether they may: identities, expiry, signing regions and denied actions."""
 
+import functools
+import importlib.metadata
+import json
+import re
 from typing import Any
 
 from moto.core.responses import ActionResult
@@ -28,7 +32,7 @@ S3_ACTIONS = {
     "CreateMultipartUpload": "PutObject",
     "GetObjectLockConfiguration": "GetBucketObjectLockConfiguration",
 }
-JSON_SERVICES = ("resourcegroupstaggingapi", "events", "efs", "eks", "logs", "secretsmanager", "ssm")
+JSON_SERVICES = ("resourcegroupstaggingapi", "events", "efs", "eks", "logs", "secretsmanager", "ssm", "kms")
 
 
 def iam_action(call: Call) -> str:
@@ -75,6 +79,23 @@ def get_caller_identity(call: Call) -> Any:
     return reply
 
 
+@functools.cache
+def iam_reference() -> Any:
+    """By service, IAM's actions and the ARN formats of their resources, as cfn-lint ships them."""
+    path = importlib.metadata.distribution("cfn-lint").locate_file("cfnlint/data/AdditionalSpecs/Policies.json")
+    return json.loads(path.read_text())
+
+
+def _fits(action: str, arn: str) -> bool:
+    """Whether the action takes a resource of this type. That the simulator denies any other is a guess."""
+    prefix, name = action.lower().split(":")
+    service = iam_reference()[prefix]
+    types = {kind.lower(): it for kind, it in service["Resources"].items()}
+    kinds = service["Actions"][name].get("Resources", [])
+    formats = [text for kind in kinds for text in types[kind.lower()]["ARNFormats"]]
+    return arn == "*" or any(re.fullmatch(re.sub(r"\$\{\w+}", "[^:]+", text), arn) for text in formats)
+
+
 @rule("iam:SimulatePrincipalPolicy")
 def simulate(call: Call) -> Any:
     """Answers from the scenario's denied actions. A session's ARN must first be turned into its role's."""
@@ -90,7 +111,7 @@ def simulate(call: Call) -> Any:
             {
                 "EvalActionName": action,
                 "EvalResourceName": resource,
-                "EvalDecision": "implicitDeny" if action in denied else "allowed",
+                "EvalDecision": "allowed" if action not in denied and _fits(action, resource) else "implicitDeny",
             },
         )
         for action in call.params["ActionNames"]

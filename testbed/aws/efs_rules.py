@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from moto.core.responses import EmptyResult
+from moto.core.responses import ActionResult, EmptyResult
 
 from .cloud import Call, Refusal, rule
 from .interfaces import manage
@@ -30,10 +30,23 @@ def delete_mount_target(call: Call) -> Any:
     return EmptyResult()
 
 
+def replications(efs: Any) -> list[dict[str, Any]]:
+    """As the API describes them. moto has none, so they are stored beside its own state."""
+    described: list[dict[str, Any]] = vars(efs).setdefault("replications", [])
+    return described
+
+
+@rule("efs:DescribeReplicationConfigurations")
+def describe_replications(call: Call) -> Any:
+    return ActionResult({"Replications": replications(call.backend)})
+
+
 @rule("efs:DeleteFileSystem")
 def delete_file_system(call: Call) -> Any:
     efs, id_ = call.backend, call.params["FileSystemId"]
     system = efs.file_systems_by_id.get(id_)
+    if any(id_ in (it["SourceFileSystemId"], it["Destinations"][0]["FileSystemId"]) for it in replications(efs)):
+        raise Refusal("FileSystemInUse", f"File system '{id_}' is part of a replication configuration.", 409)
     if not system or system.number_of_mount_targets:
         return call.proceed()
 

@@ -45,6 +45,9 @@ def delete_endpoints(call: Call) -> Any:
         endpoint = ec2.vpc_end_points.get(id_)
         if not endpoint or endpoint.state == "deleted":
             failures.append(_failure(id_, "InvalidVpcEndpoint.NotFound", f"'{id_}' does not exist"))
+        elif getattr(endpoint, "requester_managed", False):
+            message = "Operation is not allowed for requester-managed VPC endpoints for the service "
+            failures.append(_failure(id_, "InvalidParameter", message + endpoint.service_name))
         elif not endpoint.network_interface_ids:
             finish(endpoint)
         elif endpoint.state != "deleting":

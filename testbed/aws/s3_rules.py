@@ -1,11 +1,11 @@
-"""S3: the bucket listing's regions and paging, and denials that come back key by key."""
+"""S3: the bucket listing's regions and paging, denials that come back key by key, and ABAC."""
 
 from typing import Any
 
 from moto.core.responses import ActionResult
 
 from .access import is_denied
-from .cloud import Call, rule
+from .cloud import Call, Refusal, rule
 from .paging import paginate
 
 
@@ -30,3 +30,11 @@ def delete_objects(call: Call) -> Any:
         return call.proceed()
     denial = {"Code": "AccessDenied", "Message": "Access Denied"}
     return ActionResult({"Errors": [{**target, **denial} for target in call.params["Objects"]]})
+
+
+@rule("s3:PutBucketTagging", "s3:DeleteBucketTagging")
+def replace_tags(call: Call) -> Any:
+    """A bucket with attribute-based access control refuses both. The code is a guess."""
+    if getattr(call.backend.buckets.get(call.params["Bucket"]), "abac", False):
+        raise Refusal("InvalidRequest", "This bucket has ABAC enabled. Use TagResource and UntagResource.")
+    return call.proceed()

@@ -10,6 +10,23 @@ from moto.core.responses import ActionResult, EmptyResult
 from . import census
 from .cloud import RULES, Call, Refusal, rule
 
+# What deleting a member asks of the caller, even if it is gone: from the delete handlers in the types' schemas, without
+# the actions for what eksctl's members never have, such as a rule's role.
+HANDLER_PERMISSIONS = {
+    "AutoScaling::AutoScalingGroup": "autoscaling:DeleteAutoScalingGroup autoscaling:Describe*",
+    "EC2::EIP": "ec2:ReleaseAddress ec2:DescribeAddresses",
+    "EC2::LaunchTemplate": "ec2:DeleteLaunchTemplate ec2:DeleteTags ec2:DescribeLaunchTemplates",
+    "EC2::SecurityGroup": "ec2:DeleteSecurityGroup ec2:DescribeSecurityGroups ec2:DescribeInstances",
+    "EKS::AccessEntry": "eks:DeleteAccessEntry eks:DescribeAccessEntry",
+    "EKS::Cluster": "eks:DeleteCluster eks:DescribeCluster",
+    "EKS::Nodegroup": "eks:DeleteNodegroup eks:DescribeNodegroup",
+    "Events::Rule": "events:DeleteRule events:DescribeRule events:ListTargetsByRule events:RemoveTargets",
+    "IAM::ManagedPolicy": "iam:DeletePolicy iam:GetPolicy iam:ListPolicyVersions iam:ListEntitiesForPolicy",
+    "IAM::Role": "iam:DeleteRole iam:GetRole iam:ListAttachedRolePolicies iam:ListRolePolicies",
+    "SQS::Queue": "sqs:DeleteQueue sqs:GetQueueAttributes",
+    "SQS::QueuePolicy": "sqs:SetQueueAttributes",
+}
+
 
 @dataclass
 class Member:
@@ -100,6 +117,8 @@ def delete_stack(call: Call) -> Any:
             reason = f"Delete canceled. Cannot delete export {export.name} as it is in use by {importers[0]}."
             stack.stack_status_reason = reason
             return EmptyResult()
+    for member in members(stack).values():
+        call.also_needs(*HANDLER_PERMISSIONS.get(member.type, "").split())
     stack.status = "DELETE_IN_PROGRESS"
     call.cloud.after("stack", lambda: _advance(call, stack), stack.name)
     return EmptyResult()

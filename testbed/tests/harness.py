@@ -42,7 +42,8 @@ class Run:
 
     def assert_allowed_by(self, policy):
         """Every call made must be one that the IAM policy allows."""
-        used = {call["iam"] for call in self.calls} - NEEDS_NO_PERMISSION
+        used = {action for call in self.calls for action in (call["iam"], *call.get("also_needs", ()))}
+        used -= NEEDS_NO_PERMISSION
         uncovered = sorted(action for action in used if not allows(policy, action))
         assert not uncovered, f"the policy lacks {uncovered}"
 

@@ -14,6 +14,7 @@ from . import (  # noqa: F401  (they register scenarios)
     near_misses,
     networks,
     orphans,
+    service_rules,
     shortcuts,
     tenants,
     traps,
