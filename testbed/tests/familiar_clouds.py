@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 import flask
 
-from aws import census, clusters, parts
+from aws import census, clusters, extras, parts
 from aws.cloud import Call, Refusal
 from aws.clusters import DOMAIN, Cluster
 from aws.scenarios.stage import blocked, refused
 from aws.world import World, scenario
-from tests.kops_files import BACKUPS, NAME, SECRET, STATE, spec
+from tests.kops_files import BACKUPS, NAME, SECRET, STATE, instance_group, spec
 
 BUCKET = "acme-kops"
 
@@ -118,6 +118,42 @@ def kops_borrowed_egress(world: World) -> None:
         parts.instances(world, subnet, parts.security_group(world, net, f"nodes.{NAME}", tags), tags)
     world.cluster = NAME
     store(world, spec(NAME, world.region, [f"egress: {nat['NatGatewayId']}"], net.vpc, version=3))
+
+
+@scenario
+def kops_borrowed_by_group(world: World) -> None:
+    """What only an instance group borrows stays, with what that needs, though all of it has the cluster's tag."""
+    one_volume(world)
+    tags, net = clusters.owned(NAME), extras.vpc(world, {})
+    groups = [parts.security_group(world, net, name, tags) for name in ("override", "additional", "of-the-balancer")]
+    parts.role(world, "platform-role", tags, "platform")
+    parts.classic_balancer(world, "front", net.private, groups[2], tags)
+    balancer = parts.network_balancer(world, "edge", net, net.private, tags, [443])
+    listed = world.client("elbv2").describe_target_groups(LoadBalancerArn=balancer["LoadBalancerArn"])
+    group = instance_group(
+        iam={"profile": f"arn:aws:iam::{census.ACCOUNT}:instance-profile/platform"},
+        securityGroupOverride=groups[0],
+        additionalSecurityGroups=[groups[1]],
+        externalLoadBalancers=[
+            {"loadBalancerName": "front"},
+            {"targetGroupArn": listed["TargetGroups"][0]["TargetGroupArn"]},
+        ],
+    )
+    config = spec(NAME, world.region, [f"id: {net.private[0]}"], net.vpc)
+    config += f"  externalPolicies: {{node: [{extras.managed_policy(world, 'platform', tags)!r}]}}\n"
+    store(world, config)
+    with world.elsewhere(region="us-west-2"):
+        world.client("s3").put_object(Bucket=BUCKET, Key=f"{NAME}/instancegroup/nodes", Body=group)
+
+
+@scenario
+def kops_dns_account(world: World) -> None:
+    """The credentials are for the account of the store, the zone and the shared subnet. The cluster runs in another."""
+    world.cluster = NAME
+    parts.tag(world, extras.vpc(world, {}).private[0], {f"kubernetes.io/cluster/{NAME}": "shared"})
+    parts.record(world, parts.zone(world, NAME, clusters.owned(NAME)), f"api.{NAME}", "192.0.2.1")
+    store(world, spec(NAME, world.region), goes=[])
+    refused(world, 3, "may be running in another")
 
 
 @scenario

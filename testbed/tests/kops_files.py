@@ -1,5 +1,6 @@
 """What kops keeps in its state store for one cluster."""
 
+import json
 from collections.abc import Iterable
 
 NAME = "dev.ci.example.com"
@@ -33,3 +34,7 @@ def spec(name: str, region: str, subnets: Iterable[str] = ("",), vpc: str = "", 
     body.insert(0, f"fileAssets: [{{name: webhook, content: {SECRET}}}]")
     head = f"apiVersion: kops.k8s.io/v1alpha{version}\nkind: Cluster\nmetadata:\n  name: {name}\nspec:\n"
     return head + "".join(f"  {line}\n" for line in body)
+
+
+def instance_group(**fields: object) -> str:
+    return json.dumps({"apiVersion": "kops.k8s.io/v1alpha2", "kind": "InstanceGroup", "spec": fields})

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from harness import run_aws, shell
 from inside import YES, inside
-from kops_files import BACKUPS, NAME, SECRET, STATE, spec
+from kops_files import BACKUPS, NAME, SECRET, STATE, instance_group, spec
 from test_kube_scenarios import reports
 
 CLOUDS = Path(__file__).with_name("familiar_clouds.py")
@@ -84,6 +84,7 @@ def test_destroy_cluster_calls_the_service_endpoints(account):
         *("kops-borrowed", "kops-borrowed-egress", "kops-backups-too", "kops-tagged-store", "kops-blocked", "kops-gap"),
         *("kops-unknown-file", "kops-store-read-only", "kops-store-unreadable", "kops-other-account"),
         *("kops-unregister", "kops-external", "kops-past-wait", "kops-role"),
+        *("kops-borrowed-by-group", "kops-dns-account"),
     ],
 )
 def test_delete_cluster(decom, aws_policy, scenario):
@@ -159,6 +160,46 @@ def test_a_cluster_that_backs_up_but_is_not_found_keeps_its_state(account):
     assert files(root) == before
     account.decom(*words, "--account", report["account"], exit=0)
     assert files(root) == before - of_ours(STATE)
+
+
+@inside("empty")
+def test_the_state_goes_only_in_the_account_that_the_cluster_was_seen_in(account):
+    root, owned = account.dir / "store", {f"kubernetes.io/cluster/{NAME}": "owned"}
+    before, words = write_store(root, spec(NAME, account.region)), ["delete", "cluster", NAME, "--state", root, *YES]
+    account.decom(*words, exit=3)
+    assert files(root) == before
+
+    # The first run deletes the cluster, but cannot remove the state. The second finds nothing, and finishes.
+    account.volume(owned)
+    (root / NAME / "notes.txt").write_text("x")
+    account.decom(*words, exit=3)
+    (root / NAME / "notes.txt").unlink()
+    account.decom(*words, exit=0)
+    assert files(root) == before - of_ours(STATE)
+
+    # The ledger now tells of an earlier cluster of this name.
+    write_store(root, spec(NAME, account.region))
+    here = account.json(*words, exit=3)["account"]
+    group = root / NAME / "instancegroup/nodes"
+    group.write_text(instance_group(iam={"profile": "arn:aws:iam::210987654321:instance-profile/platform"}))
+    assert "wrong account" in account.decom(*words, "--account", here, exit=1)[1]
+    assert files(root) == before
+
+    # It was never applied, or a removal ended among the specs, of which one had borrowed this instance profile.
+    for file in STATE[1:]:
+        (root / NAME / file).unlink()
+    iam, tags = account.client("iam"), [{"Key": key, "Value": value} for key, value in owned.items()]
+    iam.create_instance_profile(InstanceProfileName="platform", Tags=tags)
+    assert "--unregister" in account.decom(*words, "--account", here, exit=3)[0]
+    iam.delete_instance_profile(InstanceProfileName="platform")
+    account.decom(*words, "--account", here, exit=0)
+    assert files(root) == before - of_ours(STATE)
+
+
+def test_what_is_borrowed_cannot_be_adopted(decom):
+    lines = [(f'"$DECOM" {" ".join(DELETE)} --adopt {name}', 2) for name in ("platform-role", "edge")]
+    run = run_aws("kops-borrowed-by-group", steps(decom, *lines), extra_scenarios=CLOUDS, read_only=True)
+    assert run.exit == 0 and not run.writes and run.output.count("borrowed") >= 2, run.report()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 //! `delete cluster`, as `kops` spells it: a destroy that takes its bounds from the stored spec, and then removes that.
 
+mod account;
 mod choice;
 mod spec;
 mod state;
@@ -12,10 +13,11 @@ use decom_core::{Access, Identity, Key, Outcome, Report, Timing, near_names};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use self::account::Confirmation;
 use self::spec::Spec;
 use self::state::{State, Stays};
 use self::store::Location;
-use super::{Context, Seen};
+use super::{Context, Seen, check_account};
 use crate::args::{Common, Data, Kops};
 use crate::failure::Failure;
 use crate::render::{self, View};
@@ -49,32 +51,64 @@ impl Context<'_> {
             Some(state) if unregister => return self.unregister(state, &name, yes).await,
             state => state,
         };
+        if let Some(state) = &mut state {
+            self.interrupt.unless(common.timeout, state.read_instance_groups()).await?;
+        }
         let request = request(&mut common, &name, store, state.as_ref().and_then(|it| it.spec.as_ref()))?;
         if let Some(state) = state.take_if(|state| state.spec.is_none()) {
             return self.confirm_gone(&common, request, state, yes).await;
         }
         let Seen { request, provider, mut ledger, mut survey, time_left } = self.look(&common, request).await?;
+        let named = state.as_ref().and_then(|state| state.spec.as_ref()?.account.as_deref());
+        check_account(provider.identity(), "its instance groups use an instance profile of", named)?;
         survey.check_keeps(&common.decisions.keep)?;
         // A plain `destroy` would not know what is borrowed.
         survey.set_rerun_command(rerun(&request, &common, state.as_ref(), provider.identity()));
         let mut plan = survey.plan_report(&*provider);
-        plan.notes.extend(state.iter().flat_map(|state| state.preview(ONCE_CLEAN)));
+        let confirmation = state.as_ref().map(|state| Confirmation::new(&ledger, state));
+        let mut refusal = None;
+        if let Some((state, confirmation)) = state.as_ref().zip(confirmation.as_ref()) {
+            let confirmed = common.access.account.is_some() || named.is_some() || confirmation.is_recorded();
+            let why = match survey.is_only_elsewhere() {
+                true => Some("the spec's VPC holds nothing of the cluster, but another has its marks".into()),
+                false => self.interrupt.unless(common.timeout, account::doubt(state, &plan, confirmed)).await?,
+            };
+            refusal = why.map(|why| (why, state.folder.url()));
+        }
+        match &refusal {
+            Some((why, url)) => {
+                plan.notes.push(format!("with --yes nothing is deleted, and the state in {url} stays: {why}"))
+            }
+            None => plan.notes.extend(state.iter().flat_map(|state| state.preview(ONCE_CLEAN))),
+        }
         if !yes {
+            if refusal.is_some() {
+                // Their fixes would confirm this account with --account.
+                plan.blockers.clear();
+            }
             plan.notes.push(PREVIEW.into());
             return self.conclude(View::Plan, plan, common.require_found);
         }
+        if let Some((why, url)) = refusal {
+            let mut report = survey.verify_report(&*provider);
+            report.blockers.clear();
+            if !(common.require_found && report.outcome == Outcome::NothingFound && !report.ever_seen) {
+                stays(&mut report, Stays::Blocked(why), &url);
+            }
+            return self.conclude(View::Verify, report, common.require_found);
+        }
+        if survey.has_work() {
+            confirmation.iter().for_each(Confirmation::record);
+        }
+        let warnings = survey.warnings();
+        plan.notes.retain(|note| !warnings.contains(note));
         if survey.has_work() && !self.terminal.quiet {
             self.terminal.say(&render::report(View::Preview, &plan, self.terminal.verbose));
         }
-        let elsewhere = survey.is_only_elsewhere();
         let mut report = self.carry_out(&*provider, survey, Timing::new(time_left, common.settle), &mut ledger).await;
-        match &mut state {
-            Some(state) if elsewhere => {
-                let why = "the spec's VPC holds nothing of the cluster, but another has its marks";
-                stays(&mut report, Stays::Blocked(why.into()), &state.folder.url());
-            }
-            Some(state) => self.remove_if_clean(state, &mut report, &common).await,
-            None => {}
+        if let Some(state) = &mut state {
+            self.remove_if_clean(state, &mut report, &common).await;
+            confirmation.iter().filter(|_| !state.has_files()).for_each(Confirmation::forget);
         }
         if report.outcome == Outcome::Clean {
             report
@@ -132,10 +166,10 @@ impl Context<'_> {
             )));
         }
         report.notes.push(format!("there is no {url}/config"));
-        let placed = report.ever_seen || common.access.region.is_some() || common.access.account.is_some();
+        let placed = report.ever_seen || common.access.account.is_some();
         if state.has_files() || (state.would_take_backups() && !placed) {
-            // The cluster may well be running in another region.
-            let why = "without its spec the cluster's region is unknown; if it is gone, use --unregister";
+            // The cluster may well be running in another region or account.
+            let why = "without its spec the cluster's account and region are unknown; if it is gone, use --unregister";
             stays(&mut report, Stays::Blocked(why.into()), &url);
         } else if yes {
             self.remove_if_clean(&mut state, &mut report, common).await;
@@ -150,24 +184,7 @@ impl Context<'_> {
         if report.outcome.exit_code() != 0 || (common.require_found && !report.ever_seen) {
             return report.notes.push(format!("the state in {url} stays until a run proves the cloud clean"));
         }
-        let account = &report.identity.account;
-        let unsure = !report.ever_seen && common.access.account.is_none() && state.spec.is_some();
-        let removal = async {
-            // One store often serves many accounts, and finding nothing is also what the wrong credentials do.
-            let doubt = match state.recent_backup() {
-                _ if !unsure => None,
-                Some(time) => Some(format!("the cluster wrote an etcd backup at {time}")),
-                None => state.folder.is_outside(account).await?.then(|| "the bucket is another account's".into()),
-            };
-            match doubt {
-                Some(doubt) => Err(Stays::Blocked(format!(
-                    "nothing was found in account {account}, but {doubt}; if the cluster was in this account, run again \
-                     with --account {account}"
-                ))),
-                None => state.remove().await,
-            }
-        };
-        match self.unless_interrupted(removal).await {
+        match self.unless_interrupted(state.remove()).await {
             Ok(notes) => report.notes.extend(notes),
             Err(why) => stays(report, why, &url),
         }

@@ -14,6 +14,10 @@ pub struct Spec {
     /// The VPC, if it is borrowed.
     pub network: Option<String>,
     pub borrowed: BTreeSet<Key>,
+    /// The account, if an instance group names an instance profile, which cannot be another account's.
+    pub account: Option<String>,
+    /// When kops made the state, as it spells that.
+    pub created: Option<String>,
     /// Where the nodes read the state.
     pub base: Option<String>,
     pub stores: BTreeSet<(Holds, String)>,
@@ -45,6 +49,7 @@ impl Spec {
         let mut spec = Self {
             region: only("regions", regions)?,
             network: only("VPCs", network("networkID")?)?,
+            created: texts(cluster, "metadata.creationTimestamp")?.first().map(ToString::to_string),
             ..Self::default()
         };
         spec.borrow("vpc", "vpc-", network("networkID")?)?;
@@ -61,14 +66,51 @@ impl Spec {
         spec.borrow("elastic-ip", "", network("subnets.*.publicIP")?)?;
         spec.borrow("elastic-ip", "", texts(cluster, "spec.api.loadBalancer.subnets.*.allocationID")?)?;
         spec.borrow("key-pair", "", texts(cluster, "spec.sshKeyName")?)?;
-        // In a VPC of the cluster's own, no group can outlive it.
-        if spec.network.is_some() {
-            for field in ["securityGroupOverride", "additionalSecurityGroups.*"] {
-                spec.borrow("security-group", "", texts(cluster, &format!("spec.api.loadBalancer.{field}"))?)?;
-            }
+        let zones = texts(cluster, "spec.dnsZone")?.into_iter();
+        spec.borrow(
+            "hosted-zone",
+            "",
+            zones.map(|zone| zone.trim_start_matches("/hostedzone/").trim_end_matches('.')),
+        )?;
+        spec.borrow("bucket", "", texts(cluster, "spec.api.loadBalancer.accessLog.bucket")?)?;
+        spec.borrow("iam-policy", "", policy_arns(&cluster["spec"]))?;
+        spec.borrow_security_groups(cluster, "spec.api.loadBalancer")?;
+        for topology in ["spec.topology", "spec.networking.topology"] {
+            spec.borrow_security_groups(cluster, &format!("{topology}.bastion.loadBalancer"))?;
         }
         spec.read_stores(cluster)?;
+        spec.read_instance_groups(text)?;
         Ok(spec)
+    }
+
+    /// Adds what the instance groups in a file borrow.
+    pub fn read_instance_groups(&mut self, text: &str) -> Result<(), String> {
+        let is_group =
+            |it: &&Value| it["spec"].is_object() && it.get("kind").is_none_or(|kind| kind == "InstanceGroup");
+        for group in documents(text)?.iter().filter(is_group) {
+            for arn in texts(group, "spec.iam.profile")? {
+                self.borrow("instance-profile", "", arn.rsplit('/').next())?;
+                self.account = arn.split(':').nth(4).map(String::from).or(self.account.take());
+            }
+            self.borrow("classic-load-balancer", "", texts(group, "spec.externalLoadBalancers.*.loadBalancerName")?)?;
+            let target_groups = texts(group, "spec.externalLoadBalancers.*.targetGroupArn")?.into_iter();
+            self.borrow("target-group", "", target_groups.filter_map(|arn| Some(arn.split_once('/')?.1)))?;
+            // An image is given by its id, its name or OWNER/NAME.
+            let images = texts(group, "spec.image")?.into_iter();
+            self.borrow("image", "", images.flat_map(|image| [image, image.split_once('/').map_or(image, |it| it.1)]))?;
+            self.borrow_security_groups(group, "spec")?;
+        }
+        Ok(())
+    }
+
+    fn borrow_security_groups(&mut self, document: &Value, path: &str) -> Result<(), String> {
+        // In a VPC of the cluster's own, no security group can outlive it.
+        if self.network.is_some() {
+            for field in ["securityGroupOverride", "additionalSecurityGroups.*"] {
+                self.borrow("security-group", "", texts(document, &format!("{path}.{field}"))?)?;
+            }
+        }
+        Ok(())
     }
 
     fn borrow<'a>(&mut self, kind: &str, start: &str, ids: impl IntoIterator<Item = &'a str>) -> Result<(), String> {
@@ -100,6 +142,16 @@ impl Spec {
             self.stores.extend(texts(cluster, path)?.into_iter().map(|text| (holds, url(text))));
         }
         Ok(())
+    }
+}
+
+/// kops makes no managed policy, so each that a spec names is borrowed. Several fields can name one.
+fn policy_arns(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) if text.starts_with("arn:") && text.contains(":policy/") => vec![text.trim()],
+        Value::Array(items) => items.iter().flat_map(policy_arns).collect(),
+        Value::Object(map) => map.values().flat_map(policy_arns).collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -3,18 +3,23 @@
 //! # Guarantees
 //! - As in kops, one unknown file keeps all of them.
 //! - etcd backups go only if that is asked for.
-//! - `config` goes last, so a run that was cut short can be repeated.
+//! - The specs go last, and `config` last of all, so a run that was cut short can be repeated.
 
 use decom_core::{Access, Error, Fault, FaultClass, UsageError};
+use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 
 use super::spec::{Holds, Spec};
 use super::store::{Folder, Location};
 
 const CONFIG: &str = "config";
-const FILES: [&str; 4] = [CONFIG, "cluster.spec", "cluster-completed.spec", "kops-version.txt"];
+/// kops writes these when it applies a spec.
+const APPLIED: [&str; 3] = ["cluster.spec", "cluster-completed.spec", "kops-version.txt"];
+const INSTANCE_GROUPS: &str = "instancegroup/";
+const NODE_CONFIGS: &str = "igconfig/";
 const FOLDERS: [&str; 7] =
-    ["addons/", "clusteraddons/", "igconfig/", "instancegroup/", "manifests/", "pki/", "secrets/"];
+    ["addons/", "clusteraddons/", NODE_CONFIGS, INSTANCE_GROUPS, "manifests/", "pki/", "secrets/"];
+const READS_AT_ONCE: usize = 16;
 const BACKUPS: &str = "backups/";
 const DISCOVERY: [&str; 2] = [".well-known/openid-configuration", "openid/v1/jwks"];
 /// A running cluster writes backups all day. One that is stopped for a weekend or a holiday is alive too.
@@ -63,6 +68,31 @@ impl State {
         }
         state.files = state.sort(files);
         Ok(state)
+    }
+
+    /// Adds to the spec what the instance groups borrow. One that cannot be read is not one that borrows nothing.
+    pub async fn read_instance_groups(&mut self) -> Result<(), Error> {
+        let (folder, Some(spec)) = (&self.folder, &mut self.spec) else { return Ok(()) };
+        let files = self.files.known.iter().filter(|file| file.starts_with(INSTANCE_GROUPS) && !file.ends_with('/'));
+        let reads: Vec<_> = files.map(|file| async move { (file, folder.read(file).await) }).collect();
+        let mut texts = stream::iter(reads).buffered(READS_AT_ONCE);
+        while let Some((file, text)) = texts.next().await {
+            let text = text.map_err(|error| within(&folder.store, error))?;
+            let refuse = |problem| UsageError::new(format!("{}/{file}: {problem}", folder.url()));
+            spec.read_instance_groups(&text).map_err(refuse)?;
+        }
+        Ok(())
+    }
+
+    /// Whether it has the nodes' configuration, but none of the files that kops writes together with that.
+    pub fn is_partly_removed(&self) -> bool {
+        let files = || self.files.known.iter();
+        files().any(|file| file.starts_with(NODE_CONFIGS)) && !files().any(|file| APPLIED.contains(&file.as_str()))
+    }
+
+    /// Whether only the specs are left, as after a removal that ended among them.
+    pub fn has_only_specs(&self) -> bool {
+        self.files.known.iter().all(|file| file == CONFIG || file.starts_with(INSTANCE_GROUPS))
     }
 
     /// The path from the cluster's folder to a location in it: empty, or with a final slash.
@@ -149,7 +179,12 @@ impl State {
             return Err(Stays::Blocked("its spec has changed during the run; review it, then run again".into()));
         }
         let mut versioned = false;
-        for (files, still_due) in [(&first, &last[..]), (&last, &[])] {
+        let (groups, others): (Vec<String>, Vec<String>) =
+            first.into_iter().partition(|file| file.starts_with(INSTANCE_GROUPS));
+        let order = [&others[..], &groups, &last].concat();
+        let mut still_due = &order[..];
+        for files in [&others, &groups, &last] {
+            still_due = &still_due[files.len()..];
             versioned |= self.folder.remove(files).await?;
             self.files = self.sort(self.folder.files().await?);
             if let Some(file) = self.due().iter().chain(&self.files.unknown).find(|file| !still_due.contains(file)) {
@@ -158,7 +193,7 @@ impl State {
                 )));
             }
         }
-        let removed = first.len() + last.len();
+        let removed = order.len();
         let notes = [
             (removed > 0).then(|| format!("the state in {} ({}) was removed", self.folder.url(), count(removed))),
             versioned
@@ -185,7 +220,8 @@ fn classify(file: &str, stores: &[(Holds, String)]) -> Class {
     } else if is_in(BACKUPS) || below(Holds::Backups).any(is_in) {
         Class::Backup
     } else if file.is_empty()
-        || FILES.contains(&file)
+        || file == CONFIG
+        || APPLIED.contains(&file)
         || FOLDERS.into_iter().chain(below(Holds::Secrets)).any(is_in)
         || below(Holds::Discovery).any(|path| file.strip_prefix(path).is_some_and(|rest| DISCOVERY.contains(&rest)))
     {
