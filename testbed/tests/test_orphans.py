@@ -1,6 +1,7 @@
 """`orphans` and `sweep` on AWS."""
 
 import json
+import shlex
 import time
 from collections import Counter
 
@@ -134,6 +135,71 @@ def test_bounds(account):
     assert swept("--max-clusters", "1", exit=3) == ["gone-1d3f3"]
     assert swept("--max-clusters", "1", exit=0) == ["lost"]
     assert states(account.json("orphans", exit=0)).keys() == {"shop-1d3f3", "asleep-1d3f3", "idle.ci.example.com"}
+
+
+@inside("orphans-young", read_only=True)
+def test_a_near_miss_is_refused_before_any_write(account):
+    listed = account.client("ec2").describe_vpcs(Filters=[{"Name": "tag-key", "Values": list(account.owned)}])
+    vpc, tag = listed["Vpcs"][0]["VpcId"], f"tag:kubernetes.io/cluster/{account.cluster}"
+    sharded = ["--shard", "0/2", "--region", account.region, "us-west-2"]
+    for flags, meant in [
+        (["--exclude", "new"], "--exclude new-7h2kq"),
+        (["--exclude", "NEW-*", *NOW], "--exclude new-7h2kq"),
+        (["--exclude", "nwe-7h2kq", *sharded], "--exclude new-7h2kq"),
+        (["--keep", "new-7h2kq", *sharded], "--exclude new-7h2kq"),
+        (["--keep", f"{tag}=Owned"], f"--keep {tag}=owned"),
+        (["--keep", vpc[:-1], *NOW, *sharded], f"--keep {vpc}"),
+        (["--adopt", vpc], "unexpected argument"),
+        (["--only-here"], "unexpected argument"),
+    ]:
+        assert meant in account.decom("sweep", *YES, "-q", *flags, exit=2)[1], flags
+    account.decom("orphans", "--exclude", "new", exit=2)
+
+
+def test_what_matches_nothing_is_reported_before_the_first_write(decom):
+    """The excluded cluster is gone, and the next of its series is an orphan."""
+    flags = ["--exclude", "ci-7-1d3f3", "--keep", "tag:legal-hold", "--match", "ci-0-*"]
+    run = run_aws("orphans-many", [decom, "sweep", *YES, *NOW, *flags, "-q", "-o", "json"], size=1)
+    [result], (before, _, _) = run.results, run.output.partition("{")
+    assert run.exit == 0 and cluster(result, "ci-0-1d3f3")["outcome"] == "clean", run.report()
+    for flag in ("--exclude ci-7-1d3f3", "--keep tag:legal-hold"):
+        assert f"warning: {flag} matches nothing" in before and any(flag in note for note in result["notes"])
+
+
+@inside("empty")
+def test_data_that_was_kept_is_deleted_only_by_a_destroy_of_its_cluster(account):
+    data, sweep = {**account.owned, "CSIVolumeName": "db"}, ["sweep", *YES, *NOW, "--match", account.cluster]
+    first = account.volume(data)
+    account.volume(account.owned)
+    account.decom("destroy", *account.target, *YES, "--data", "keep", exit=0)
+    account.decom("verify", *account.target, exit=0)
+    assert cluster(account.json("orphans", "--data", "delete", exit=0), account.cluster)["state"] == "kept"
+    assert not cluster(account.json(*sweep, "--data", "delete", exit=0), account.cluster)["due"]
+
+    # A sweep records its own --data keep too, although there is nothing to tear down.
+    second = account.volume(data)
+    account.decom(*sweep, "--data", "keep", exit=0)
+    account.decom(*sweep, "--data", "delete", exit=0)
+    assert {first, second} <= account.volumes()
+
+    # No fix that a sweep suggests deletes it either.
+    ec2 = account.client("ec2")
+    ours, theirs = (ec2.create_security_group(GroupName=name, Description=name)["GroupId"] for name in "ab")
+    ec2.create_tags(Resources=[ours], Tags=[{"Key": key, "Value": value} for key, value in account.owned.items()])
+    rule = {"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": ours}]}
+    ec2.authorize_security_group_ingress(GroupId=theirs, IpPermissions=[rule])
+
+    def fixes(*words):
+        [blocker] = cluster(account.json(*words, "--data", "delete", exit=3), account.cluster)["blockers"]
+        return [shlex.split(fix["command"])[1:] for fix in blocker["fixes"] if fix["command"].startswith("decom")]
+
+    assert {fix[0] for fix in fixes("orphans")} == {"plan"}
+    [fix] = fixes(*sweep)
+    account.decom(*fix, *YES, exit=0)
+    assert {first, second} <= account.volumes()
+
+    account.decom("destroy", *account.target, *YES, "--data", "delete", exit=0)
+    assert not {first, second} & account.volumes()
 
 
 @inside("orphans-forced", clean=True)

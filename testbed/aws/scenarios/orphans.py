@@ -1,10 +1,14 @@
 """Whole accounts, for `sweep --yes --min-age 0s`. None has a target. `orphans` itself is in `installers`."""
 
 import time
+from datetime import UTC, datetime, timedelta
+
+from moto.iam.models import AccessKeyLastUsed
 
 from .. import census, eks, extras, parts
 from ..cloud import Call, Refusal
 from ..clusters import DOMAIN, owned
+from ..interfaces import add_managed_interface
 from ..parts import Network, Tags
 from ..world import World, scenario
 from .stage import Small, foreign_rules, neighbour, protect_balancer, small, spare_network, zone_and_records
@@ -167,6 +171,74 @@ def orphans_suspects(world: World) -> None:
     event = {"timestamp": int(time.time() * 1000), "message": "alive"}
     logs.put_log_events(**insights, logStreamName="node", logEvents=[event])
     world.must_name += ["agent-name", "id-of-nobody", "csi-name", "ccm-name", "lbc-name"]
+
+
+@scenario
+def orphans_nodes_out_of_sight(world: World) -> None:
+    """Clusters whose nodes have no tag of theirs, or are outside the account. Only the one long unused is deleted."""
+    net, iam = extras.vpc(world, {}), census.backend("iam", world.region)
+    group, now = parts.security_group(world, net, "plain", {}), datetime.now(UTC).replace(tzinfo=None)
+
+    def remains(name: str) -> Tags:
+        world.must_name.append(name)
+        parts.volume(world, owned(name))
+        return owned(name)
+
+    def principals(name: str, role_used: datetime, key_used: datetime) -> None:
+        parts.role(world, f"{name}-csi", remains(name))
+        parts.user(world, f"{name}-dns", owned(name))
+        iam.get_role(f"{name}-csi").last_used = role_used
+        iam.get_user(f"{name}-dns").access_keys[0].last_used = AccessKeyLastUsed(key_used, "route53", world.region)
+
+    long_ago = now - timedelta(days=3)
+    with world.doomed():
+        principals("unused", long_ago, long_ago)
+    principals("role-in-use", now, long_ago)
+    principals("key-in-use", long_ago, now)
+    parts.instances(world, net.private[0], parts.security_group(world, net, "nodes", remains("by-group")), {})
+    own = extras.vpc(world, remains("by-subnet"), "10.1.0.0/16")
+    parts.instances(world, own.private[0], parts.security_group(world, own, "nodes", {}), {})
+    pods = parts.security_group(world, net, "pods", remains("by-service"))
+    add_managed_interface(census.backend("ec2", world.region), net.private[0], "task", "578734482556", "branch", [pods])
+    parts.role(world, "far-node", remains("by-profile-elsewhere"), "far-node")
+    with world.elsewhere(OTHER_REGION):
+        far = extras.vpc(world, {})
+        far_group = parts.security_group(world, far, "nodes", {})
+        parts.instances(world, far.private[0], far_group, {}, IamInstanceProfile={"Name": "far-node"})
+    for key in ("rosa_cluster_name", "giantswarm.io/cluster"):
+        name = f"by-{key[:4]}"
+        remains(name)
+        parts.instances(world, net.private[0], group, {key: name})
+    # These never had a node or a network here.
+    parts.role(world, "on-premises-dns", owned("on-premises"))
+    extras.oidc_provider(world, "on-premises", owned("on-premises"))
+    parts.zone(world, f"on-premises.{DOMAIN}", owned("on-premises"))
+    parts.bucket(world, "on-premises-logs", owned("on-premises"), objects=0)
+    extras.snapshot(world, owned("other-account"))
+    world.must_name += ["on-premises", "other-account"]
+    # ccoctl was given another name than the cluster's infraID.
+    parts.instances(world, net.private[0], group, owned("shop-1d3f3") | {"Name": "shop-1d3f3-master-0"})
+    ccoctl = {"openshift.io/cloud-credential-operator/team-a": "owned", "Name": "team-a"}
+    parts.role(world, "team-a-openshift-ingress-operator-cloud-credentials", ccoctl)
+    extras.oidc_provider(world, "team-a", ccoctl)
+    parts.bucket(world, "team-a-oidc", ccoctl, objects=0)
+
+
+@scenario
+def orphans_data_kept_meanwhile(world: World) -> None:
+    """Of an orphan's two data volumes, one is tagged as kept after the scan. `--data delete` takes only the other."""
+    data, ec2 = {**owned("gone-1d3f3"), "CSIVolumeName": "db"}, census.backend("ec2", world.region)
+    with world.doomed():
+        kept, _ = parts.volume(world, data), parts.volume(world, data)
+
+    def keep(call: Call) -> None:
+        if call.name == "ec2:DescribeRegions" and kept in ec2.volumes:
+            ec2.create_tags([kept], {"decom/kept-data": "true"})
+
+    world.cloud.watchers.append(keep)
+    world.may_remain.add(kept)
+    world.must_hold["the kept volume is there"] = lambda: kept in ec2.volumes
+    world.flags = ["--data", "delete"]
 
 
 @scenario

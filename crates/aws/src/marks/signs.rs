@@ -13,6 +13,22 @@ use crate::kinds::names;
 pub(crate) const HOSTED: &str = "hosted";
 pub(crate) const BY_HYPERSHIFT: &str = "hypershift";
 pub(crate) const BY_ANOTHER_ACCOUNT: &str = "account";
+pub(crate) const BY_SERVICE: &str = "service";
+
+/// The detail that holds when a role was last used, in seconds since 1970. It is empty if the role never was.
+pub(crate) const LAST_USED: &str = "last-used";
+
+/// A session lasts up to twelve hours, and IAM is late in showing a use.
+const RECENT_SECONDS: i64 = 24 * 3600;
+pub(crate) const USED_RECENTLY: &str = "was used within a day";
+
+/// What a cluster in another account, in another cloud or on premises can own here.
+#[rustfmt::skip]
+const USABLE_FROM_OUTSIDE: [&str; 16] = [
+    names::ROLE, names::USER, names::POLICY, names::OIDC_PROVIDER, names::ZONE, names::RECORD, names::ZONE_LINK,
+    names::BUCKET, names::SNAPSHOT, names::IMAGE, names::QUEUE, names::RULE, names::SECRET, names::PARAMETER,
+    names::FILE_SYSTEM, names::OTHER,
+];
 
 /// From the most telling to the least. OpenShift installs through Cluster API, and eksctl makes an EKS cluster.
 const INSTALLERS: [&str; 7] = ["ROSA", "HyperShift", "OpenShift", "kops", "eksctl", "Cluster API", "EKS"];
@@ -53,15 +69,21 @@ pub(crate) fn signs(resource: &Resource) -> Vec<(String, Sign)> {
         signs.extend(seconds.map(|&eks| (eks, Sign::AliasOf(capa.into()))));
     }
     for &name in &marked {
-        signs.extend(hosted(resource, name).map(|why| (name, Sign::Hosted(why))));
+        signs.extend(hosted(resource, name, owners.contains(name)).map(|why| (name, Sign::Hosted(why))));
+    }
+    if USABLE_FROM_OUTSIDE.contains(&kind) {
+        let named = marked.iter().filter(|name| !is_made_beside_nodes(resource, name));
+        signs.extend(named.map(|&name| (name, Sign::UsableFromOutside)));
     }
     for &name in &owners {
+        signs.extend(unseen_use(resource).map(|how| (name, Sign::InUse(how))));
         let known = (0..).zip(INSTALLERS).find(|&(_, installer)| shows(resource, name, installer));
         signs.extend(known.map(|(rank, installer)| (name, Sign::Installer { rank, name: installer })));
     }
     if [names::INSTANCE, names::SCALING_GROUP, names::EKS_CLUSTER, names::NODE_GROUP].contains(&kind) {
         let sign = if is_control_plane(resource) { Sign::ControlPlane } else { Sign::Life };
         signs.extend(marked.iter().copied().chain(ids()).map(|name| (name, sign.clone())));
+        hinted.extend(mentioned(resource).filter(|name| !marked.contains(name)));
         signs.extend(hinted.iter().map(|&name| (name, Sign::Life)));
     }
     let served = resource.name.as_deref().and_then(|name| name.strip_prefix("Amazon EKS "));
@@ -75,6 +97,54 @@ pub(crate) fn signs(resource: &Resource) -> Vec<(String, Sign)> {
         signs.extend(stems.map(|name| (name.replace('_', "."), Sign::Life)));
     }
     signs
+}
+
+/// Whatever may be the name of a node's cluster, in any tool's tags. A wrong guess only keeps a sweep away.
+fn mentioned(node: &Resource) -> impl Iterator<Item = &str> {
+    let in_tags = node.tags.iter().flat_map(|(key, value)| {
+        let lower = key.to_lowercase();
+        let names_cluster = ["cluster", "infra", "openshift", "kubermatic"].iter().any(|word| lower.contains(word));
+        let in_key = key.rsplit_once('/').map(|(_, name)| name);
+        // Where the name is in the key, the value only says how the node stands to the cluster.
+        let in_value =
+            Some(value.as_str()).filter(|value| !["", "owned", "shared", "member", "true", "1"].contains(value));
+        [in_value.or(in_key), in_key.filter(|_| lower.contains("cluster/"))]
+            .into_iter()
+            .flatten()
+            .filter(move |_| names_cluster)
+    });
+    let name = node.name.as_deref().unwrap_or(node.id());
+    let jobs = ["-master-", "-worker-", "-bootstrap", "-control-plane-", "-controller-"];
+    let before_job = jobs.into_iter().filter_map(move |job| Some(name.rsplit_once(job)?.0));
+    in_tags.chain(before_job).chain(name.split_once(".masters.").map(|(_, cluster)| cluster))
+}
+
+/// Whether an installer or operator makes it only in the account that has the cluster's nodes.
+fn is_made_beside_nodes(resource: &Resource, cluster: &str) -> bool {
+    let (id, suffix) = (resource.id(), suffix(resource, cluster));
+    let by_name = match &*resource.key.kind {
+        names::ROLE => {
+            ["master-role", "worker-role", "bootstrap-role"].contains(&suffix)
+                || id.strip_suffix(cluster).is_some_and(|start| ["masters.", "nodes.", "bastions."].contains(&start))
+        }
+        names::BUCKET => suffix.starts_with("image-registry") || suffix == "bootstrap",
+        names::QUEUE => id.ends_with("-nth"),
+        // Copies in a backup account have the same tags.
+        names::SNAPSHOT | names::IMAGE => return false,
+        _ => false,
+    };
+    // ccoctl's name for a cluster is the user's choice, and need not be on any node.
+    if has_key(resource, &["openshift.io/cloud-credential-operator/"])
+        && !resource.tags.contains_key(&format!("{KUBERNETES}{cluster}"))
+    {
+        return false;
+    }
+    by_name || super::is_eksctls(&resource.tags) || has_key(resource, &[CAPA]) || has_key(resource, &ID_KEYS)
+}
+
+/// Whether a role or user was last used so recently that its cluster may be running. This run's own use is no sign.
+pub(crate) fn is_recent_use(principal: &Resource, last_used: i64) -> bool {
+    !principal.is(Trait::Caller) && jiff::Timestamp::now().as_second().saturating_sub(last_used) < RECENT_SECONDS
 }
 
 /// CAPA names an EKS cluster `<namespace>_<name>` or `capa_<hash>`.
@@ -128,16 +198,31 @@ fn shows(resource: &Resource, cluster: &str, installer: &str) -> bool {
     }
 }
 
-fn hosted(resource: &Resource, cluster: &str) -> Option<&'static str> {
+fn hosted(resource: &Resource, cluster: &str, owned: bool) -> Option<&'static str> {
     if shows(resource, cluster, "ROSA") {
         Some("it has the marks of Red Hat's managed OpenShift, whose control plane may be hosted")
     } else if shows(resource, cluster, "HyperShift") {
         Some("it has the marks of HyperShift, whose control plane is hosted")
     } else if cluster.starts_with("shoot--") {
         Some("it has the name of a Gardener shoot, whose control plane is hosted")
+    } else if has_key(resource, &["owned-by.kubermatic.k8c.io/"]) {
+        Some("it has the tags of Kubermatic, whose control plane is hosted")
+    } else if has_key(resource, &["hive.openshift.io/"]) {
+        Some("it has the tags of Hive, whose clusters may run in other accounts")
     } else {
-        (resource.detail(HOSTED) == BY_ANOTHER_ACCOUNT)
+        (resource.detail(HOSTED) == BY_ANOTHER_ACCOUNT && !owned)
             .then_some("it may run in another account, which uses its subnet")
+    }
+}
+
+/// How something out of sight uses a resource that a cluster owns.
+fn unseen_use(resource: &Resource) -> Option<&'static str> {
+    match resource.detail(HOSTED) {
+        BY_ANOTHER_ACCOUNT => Some("is used by another account, where its nodes may be"),
+        BY_SERVICE => Some("is used by an AWS service, which may run its pods"),
+        _ => {
+            resource.detail(LAST_USED).parse().is_ok_and(|last| is_recent_use(resource, last)).then_some(USED_RECENTLY)
+        }
     }
 }
 
@@ -157,6 +242,11 @@ mod tests {
             ("kubernetes.io/cluster/a", "1"),
             ("karpenter.sh/discovery", "a"),
             ("k8s.io/cluster-autoscaler/a", "owned"),
+            ("rosa_cluster_name", "a"),
+            ("api.openshift.com/name", "a"),
+            ("hypershift.openshift.io/infra-id", "a"),
+            ("giantswarm.io/cluster", "a"),
+            ("ClusterName", "a"),
         ] {
             assert_eq!(read(names::INSTANCE, "i-1", &[tag]), [("a".into(), Sign::Life)]);
             assert_eq!(read(names::SUBNET, "subnet-1", &[tag]), []);

@@ -8,19 +8,19 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use decom_core::scan::{Depth, Names, Sign, Site};
-use decom_core::{Access, Claim, Error, Fault, Inventory, Key, Link, Observe, Provider, Resource, Trait};
+use decom_core::{Access, Claim, Error, Fault, Inventory, Link, Observe, Provider, Resource, Trait};
 use futures::future::{try_join, try_join_all};
 use tokio::sync::OnceCell;
 
 use crate::api::{Api, Text};
 use crate::kinds::{self, Found, Index, KINDS, Kind, names};
-use crate::marks::signs::{BY_ANOTHER_ACCOUNT, BY_HYPERSHIFT, HOSTED, signs};
+use crate::marks::signs::{BY_ANOTHER_ACCOUNT, BY_HYPERSHIFT, BY_SERVICE, HOSTED, signs};
 use crate::marks::{Marks, served_region};
 use crate::provider::Aws;
 use crate::session::Session;
 use crate::{Settings, join};
 
-pub(crate) const READS: &[&str] = &[traffic::TARGET_HEALTH, traffic::LOG_STREAMS];
+pub(crate) const READS: &[&str] = &[traffic::TARGET_HEALTH, traffic::LOG_STREAMS, traffic::KEY_LAST_USED];
 pub(crate) use self::tagging::WRITES;
 
 const PRESENCE: [&str; 6] =
@@ -95,15 +95,20 @@ impl Region {
     }
 }
 
-/// Notes what only a resource's surroundings show of a control plane out of sight.
+/// Notes what only a resource's surroundings show of a control plane or nodes out of sight.
 fn note_hosted(inventory: &mut Inventory) {
     let resources = || inventory.resources.values();
     let is_hypershifts = |it: &Resource| it.name.as_ref().is_some_and(|name| name.ends_with(".hypershift.local"));
     let vpcs = resources().filter(|it| &*it.key.kind == names::ZONE && is_hypershifts(it)).flat_map(|it| &it.networks);
     let guests = resources().filter(|it| it.owner.as_ref().is_some_and(|owner| owner.starts_with("account ")));
-    let subnets = guests.flat_map(|it| it.linked(Link::Uses));
-    let shared = |key: &&Key| inventory.resources.get(key).is_some_and(|it| it.tags.values().any(|it| it == "shared"));
-    let notes = vpcs.map(|vpc| (vpc, BY_HYPERSHIFT)).chain(subnets.filter(shared).map(|it| (it, BY_ANOTHER_ACCOUNT)));
+    let used_by_guests = guests.flat_map(|it| it.linked(Link::Uses).chain(it.linked(Link::InGroup)));
+    // Databases, caches and functions have owners of their own, and are known not to be nodes.
+    let of_services =
+        resources().filter(|it| it.owner.as_ref().is_some_and(|owner| owner.starts_with("an AWS service")));
+    let notes = vpcs
+        .map(|vpc| (vpc, BY_HYPERSHIFT))
+        .chain(used_by_guests.map(|it| (it, BY_ANOTHER_ACCOUNT)))
+        .chain(of_services.flat_map(|it| it.linked(Link::InGroup)).map(|it| (it, BY_SERVICE)));
     for (key, by) in notes.map(|(key, by)| (key.clone(), by)).collect::<HashSet<_>>() {
         if let Some(resource) = inventory.resources.get_mut(&key) {
             Arc::make_mut(resource).details.insert(HOSTED, by.into());

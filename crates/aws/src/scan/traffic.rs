@@ -1,19 +1,23 @@
 //! Whether what a cluster left is still in use. A controller or log agent may be given another name than its cluster's,
-//! and so may an EKS cluster that CAPA made. What has that name would then read as an orphan.
+//! and so may an EKS cluster that CAPA made. What has that name would then read as an orphan. So would a cluster whose
+//! nodes are outside the account.
 
 use std::sync::Arc;
 
 use aws_sdk_cloudwatchlogs::types::OrderBy;
-use decom_core::{Fault, Inventory, Key, Named, Resource};
+use decom_core::{Fault, FaultClass, Inventory, Key, Named, Resource, Trait};
 use futures::future::try_join_all;
 
 use crate::api::{Api, Text, unless_gone};
-use crate::kinds::names::{CLASSIC_BALANCER, EKS_CLUSTER, INSTANCE, LOG_GROUP, ROLE, TARGET_GROUP};
+use crate::kinds::names::{CLASSIC_BALANCER, EKS_CLUSTER, INSTANCE, LOG_GROUP, ROLE, TARGET_GROUP, USER};
 use crate::marks::CAPA;
+use crate::marks::signs::{LAST_USED, USED_RECENTLY, is_recent_use};
 
 pub(super) const TARGET_HEALTH: &str = "elasticloadbalancing:DescribeTargetHealth";
 
 pub(super) const LOG_STREAMS: &str = "logs:DescribeLogStreams";
+
+pub(super) const KEY_LAST_USED: &str = "iam:GetAccessKeyLastUsed";
 
 /// CloudWatch takes up to an hour to show a stream's last event.
 const RECENT_MILLISECONDS: i64 = 2 * 3600 * 1000;
@@ -22,12 +26,42 @@ const RECENT_MILLISECONDS: i64 = 2 * 3600 * 1000;
 const SERVING: [&str; 3] = ["healthy", "initial", "unavailable"];
 
 pub(super) async fn look(api: &Api, ours: &[Arc<Resource>], all: &Inventory) -> Result<Option<String>, Fault> {
-    let signs = try_join_all(ours.iter().map(|it| use_of(api, it, all))).await?;
+    let owns_vpc = ours.iter().any(|it| it.is(Trait::Network));
+    let signs = try_join_all(ours.iter().map(|it| async move {
+        if ![ROLE, USER].contains(&&*it.key.kind) {
+            return use_of(api, it, all).await;
+        }
+        match unless_gone(last_use(api, it).await) {
+            // A policy from before these calls still serves for a cluster whose own VPC is seen to have no nodes.
+            Err(fault) if fault.class == FaultClass::Denied && owns_vpc => Ok(None),
+            last => Ok(last?.flatten().is_some_and(|last| is_recent_use(it, last)).then(|| USED_RECENTLY.into())),
+        }
+    }))
+    .await?;
     let tell = |(it, sign): (&Arc<Resource>, Option<String>)| Some(format!("{} {}", Named::from(&**it), sign?));
     match ours.iter().zip(signs).find_map(tell) {
         None => capas_eks_cluster(api, ours, all).await,
         sign => Ok(sign),
     }
+}
+
+/// In seconds since 1970. None for a role whose listing has told it already.
+async fn last_use(api: &Api, principal: &Resource) -> Result<Option<i64>, Fault> {
+    if principal.details.contains_key(LAST_USED) {
+        return Ok(None);
+    }
+    if &*principal.key.kind == ROLE {
+        let reply = call!(api, "iam:GetRole", api.iam.get_role().role_name(principal.id()))?;
+        return Ok(reply.role.and_then(|role| role.role_last_used?.last_used_date).map(|time| time.secs()));
+    }
+    // A user has at most two keys, so one page holds them.
+    let keys = call!(api, "iam:ListAccessKeys", api.iam.list_access_keys().user_name(principal.id()))?;
+    let mut last = None;
+    for id in keys.access_key_metadata().iter().filter_map(|key| key.access_key_id()) {
+        let reply = call!(api, KEY_LAST_USED, api.iam.get_access_key_last_used().access_key_id(id))?;
+        last = last.max(reply.access_key_last_used.and_then(|it| it.last_used_date).map(|time| time.secs()));
+    }
+    Ok(last)
 }
 
 async fn use_of(api: &Api, resource: &Resource, all: &Inventory) -> Result<Option<String>, Fault> {
@@ -68,7 +102,9 @@ async fn living_target(api: &Api, resource: &Resource, all: &Inventory) -> Resul
                 let id = listed.target()?.id().text();
                 let healthy =
                     listed.target_health().and_then(|it| it.state()).is_some_and(|it| SERVING.contains(&it.as_str()));
-                (if id.starts_with("i-") { exists(&id) } else { healthy }).then_some(id)
+                // An address outside the VPC is registered for all zones. Its health says only whether it is reachable.
+                let outside = listed.target()?.availability_zone() == Some("all");
+                (if id.starts_with("i-") { exists(&id) } else { healthy || outside }).then_some(id)
             }))
         }
         _ => Ok(None),

@@ -15,7 +15,7 @@ const LIVE_ROWS: usize = 20;
 
 const SECTIONS: [(Standing, &str); 5] = [
     (Standing::Orphan, "Orphans, dearest first:"),
-    (Standing::Suspect, "Suspects (never swept; `decom destroy --cluster NAME` takes one by name):"),
+    (Standing::Suspect, "Suspects (may be running, so never swept; `decom plan --cluster NAME` shows what one owns):"),
     (Standing::Live, "Live:"),
     (Standing::Elsewhere, "In another region, and left alone here:"),
     (Standing::Kept, "Gone, but for what is kept on purpose:"),

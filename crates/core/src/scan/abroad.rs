@@ -1,14 +1,14 @@
 //! Which clusters are in an account's other regions, since all regions share IAM and DNS.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use tokio::sync::OnceCell;
 
-use super::grouping::sightings;
-use super::{Depth, Names, Site};
-use crate::{Fault, Gap};
+use super::grouping::{Sighting, sightings};
+use super::{Depth, Sign, Site};
+use crate::{Fault, Gap, Key, Link, Trait};
 
 const REGIONS_AT_ONCE: usize = 8;
 
@@ -40,8 +40,15 @@ impl Abroad {
     }
 }
 
-/// The clusters in one region, each with whether it is alive.
-type Present = (HashMap<String, bool>, Option<Gap>);
+/// What is in one region.
+#[derive(Default)]
+struct Present {
+    /// Each with whether it is alive.
+    clusters: HashMap<String, bool>,
+    /// What its instances rely on, such as their instance profiles.
+    in_use: HashSet<Key>,
+    gap: Option<Gap>,
+}
 
 /// One account. Its regions are searched once, however many of them are scanned.
 pub struct Account {
@@ -65,7 +72,7 @@ impl Account {
         self.regions.get_or_init(list).await.as_deref().map_err(Clone::clone)
     }
 
-    pub(super) async fn abroad(&self, here: &str, names: &Names) -> Abroad {
+    pub(super) async fn abroad(&self, here: &str, sighting: &Sighting) -> Abroad {
         let regions = match self.regions().await {
             Ok(regions) => regions,
             Err(fault) => return Abroad { gap: Some(Gap::new(&[], &fault)), ..Abroad::default() },
@@ -75,12 +82,15 @@ impl Account {
             stream::iter(regions.to_vec()).map(search).buffer_unordered(REGIONS_AT_ONCE).collect()
         };
         let mut abroad = Abroad { searched: true, ..Abroad::default() };
-        for (region, (clusters, gap)) in self.present.get_or_init(search).await.iter().filter(|it| it.0 != here) {
-            if let Some(alive) = names.all().filter_map(|name| clusters.get(name)).max() {
+        for (region, present) in self.present.get_or_init(search).await.iter().filter(|it| it.0 != here) {
+            let mut account_wide = sighting.with(|sign| *sign == Sign::Owned).filter(|it| it.is(Trait::AccountWide));
+            let in_use = account_wide.any(|it| present.in_use.contains(&it.key));
+            let by_name = sighting.names.all().filter_map(|name| present.clusters.get(name).copied());
+            if let Some(alive) = by_name.chain(in_use.then_some(true)).max() {
                 abroad.regions.push(region.clone());
                 abroad.alive |= alive;
             }
-            abroad.gap = abroad.gap.or_else(|| gap.clone());
+            abroad.gap = abroad.gap.or_else(|| present.gap.clone());
         }
         abroad
     }
@@ -93,13 +103,15 @@ impl Account {
         };
         let inventory = match site.list(Depth::Presence).await {
             Ok(inventory) => inventory,
-            Err(fault) => return (HashMap::new(), Some(located(Gap::new(&[], &fault)))),
+            Err(fault) => return Present { gap: Some(located(Gap::new(&[], &fault))), ..Present::default() },
         };
         let mut clusters = HashMap::new();
         for sighting in sightings(&*site, &inventory).iter().filter(|it| !it.signs.is_empty()) {
             let alive = sighting.living().next().is_some();
             clusters.extend(sighting.names.all().map(|name| (name.clone(), alive)));
         }
-        (clusters, inventory.gaps.into_iter().next().map(located))
+        let nodes = inventory.resources.values().filter(|it| it.is(Trait::Node));
+        let in_use = nodes.flat_map(|node| node.linked(Link::ReliesOn)).cloned().collect();
+        Present { clusters, in_use, gap: inventory.gaps.into_iter().next().map(located) }
     }
 }

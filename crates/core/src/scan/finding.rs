@@ -11,7 +11,10 @@ use super::grouping::Sighting;
 use super::guard::Guard;
 use super::standing::{self, Standing};
 use super::{Names, Sign, Site};
-use crate::{Error, Event, Fault, Gap, Ledger, Observe, Outcome, Policy, Report, Survey, Timing, Trait, Verdict};
+use crate::{
+    DataChoice, Error, Event, Fault, Gap, KEPT_DATA_TAG, Keep, Ledger, Observe, Outcome, Policy, Report, Resource,
+    Survey, Timing, Trait, UsageError, Verdict,
+};
 
 /// When a sweep takes a cluster.
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,6 +54,12 @@ pub struct Finding {
     left_out: Option<String>,
     clock: Clock,
     may_expire: bool,
+    /// What a sweep would delete. Empty if there is no `--keep` to check against it.
+    to_delete: Vec<Arc<Resource>>,
+    /// Each `--keep` that matches nothing in the whole run.
+    unmatched_keeps: Vec<Keep>,
+    /// What `--data keep` keeps of a cluster that needs no teardown, and that does not have the tag for it yet.
+    untagged_data: Vec<Arc<Resource>>,
 }
 
 fn has_passed(length: Duration, since: Option<Timestamp>) -> bool {
@@ -59,8 +68,14 @@ fn has_passed(length: Duration, since: Option<Timestamp>) -> bool {
 }
 
 impl Finding {
-    pub(super) fn new(site: &Arc<dyn Site>, sighting: &Sighting, survey: &Survey, abroad: Abroad) -> Self {
-        let (ruling, plan) = (standing::rule(sighting, survey, &abroad), &survey.plan);
+    pub(super) fn new(
+        site: &Arc<dyn Site>,
+        sighting: &Sighting,
+        survey: &Survey,
+        abroad: Abroad,
+        partly_swept: bool,
+    ) -> Self {
+        let (ruling, plan) = (standing::rule(sighting, survey, &abroad, partly_swept), &survey.plan);
         let orphan = ruling.standing == Standing::Orphan;
         let mut clock = if orphan { Clock::read(&**site, sighting, plan) } else { Clock::default() };
         let gone = sighting.marked().next().is_none();
@@ -83,6 +98,13 @@ impl Finding {
         let left_out = left_out.map(|doubt| format!("its account-wide resources are left out: {doubt}"));
         report.notes.extend(left_out.clone());
         report.gaps.extend(abroad.open_question());
+        let with = |verdict| {
+            let judged = plan.graph.indices().filter(move |&at| plan.verdict(at) == verdict);
+            judged.map(|at| plan.graph.resources[at].clone())
+        };
+        let policy = &survey.policy;
+        let tags_data = ruling.standing == Standing::Kept && policy.data == Some(DataChoice::Keep);
+        let needs_tag = |it: &Resource| it.is(Trait::Data) && policy.keeps(it).is_none() && site.can_tag(it);
         Self {
             names: sighting.names.clone(),
             standing: ruling.standing,
@@ -101,6 +123,26 @@ impl Finding {
             left_out,
             clock,
             may_expire: ruling.standing == Standing::Live && ruling.certain && !spared,
+            to_delete: with(Verdict::Ours).filter(|_| !policy.keep.is_empty()).collect(),
+            unmatched_keeps: Vec::new(),
+            untagged_data: with(Verdict::Kept).filter(|it| tags_data && it.is_marked() && needs_tag(it)).collect(),
+        }
+    }
+
+    /// Refuses a `--keep` that narrowly misses something that a sweep would delete of this cluster.
+    ///
+    /// `unmatched` are those that match nothing in any scanned region. [`Finding::sweep`] repeats the check.
+    pub fn check_keeps(&mut self, keeps: &[Keep], unmatched: &[Keep]) -> Result<(), UsageError> {
+        self.unmatched_keeps = unmatched.to_vec();
+        for keep in keeps {
+            let to_delete = self.to_delete.iter().map(|it| &**it);
+            keep.check_near_miss(!unmatched.contains(keep), to_delete)?;
+        }
+        match unmatched.iter().filter_map(Keep::id).find(|id| self.names.all().any(|name| name == id)) {
+            Some(name) => Err(UsageError::new(format!(
+                "--keep {name} matches no resource, but a cluster has that name. Did you mean --exclude {name}?"
+            ))),
+            None => Ok(()),
         }
     }
 
@@ -128,11 +170,14 @@ impl Finding {
 
     /// Whether [`Finding::keep_clock`] would write.
     pub fn needs_clock(&self, due: Due) -> bool {
-        self.clock.must_stop() || (self.clock.can_start() && !self.is_due(due))
+        self.clock.must_stop() || (self.clock.can_start() && !self.is_due(due)) || !self.untagged_data.is_empty()
     }
 
     /// Tags an orphan that is not yet due with the time, and takes that tag off a cluster that lives again.
+    ///
+    /// Under `--data keep` it also tags the data of a cluster that has left nothing else, as a teardown would.
     pub async fn keep_clock(&mut self, due: Due) -> Result<(), Fault> {
+        self.site.tag(&std::mem::take(&mut self.untagged_data), KEPT_DATA_TAG, Some("true")).await?;
         self.clock.remove_stale(&*self.site).await?;
         if self.clock.can_start() && !self.is_due(due) { self.clock.start(&*self.site).await } else { Ok(()) }
     }
@@ -150,7 +195,7 @@ impl Finding {
         interrupt: impl Future<Output = ()> + Send,
     ) -> Result<(), Error> {
         let mut interrupt = std::pin::pin!(interrupt);
-        let (mut site, mut visiting) = (self.site.clone(), None);
+        let (mut site, mut visiting, mut unmatched) = (self.site.clone(), None, self.unmatched_keeps.clone());
         loop {
             let guard = Guard::new(&*site, &self.names, &self.abroad, visiting.clone());
             let (survey, sighting) = tokio::select! {
@@ -161,6 +206,9 @@ impl Finding {
             if !self.is_due(due) {
                 return Ok(self.keep_clock(due).await?);
             }
+            // A scan reads some tags from an index that lags, and leaves some resources out.
+            unmatched.retain(|keep| !survey.inventory.resources.values().any(|it| keep.matches(it)));
+            self.check_keeps(&policy.keep, &unmatched)?;
             // Only from the region that it was in can its public records be traced.
             let Some(home) = guard.home().filter(|_| self.regionless && visiting.is_none()).cloned() else {
                 self.tear_down(&guard, survey, timing, ledger, on_event, interrupt).await;
@@ -186,6 +234,7 @@ impl Finding {
         if self.standing == Standing::Orphan {
             guard.arm(&survey.inventory);
         }
+        survey.set_rerun_command(super::rerun("destroy", guard.identity(), &self.names, &survey.policy));
         survey.bind(&survey.save());
         let mut report = crate::destroy(guard, survey, timing, ledger, on_event, interrupt).await;
         report.identity = self.report.identity.clone();
@@ -195,6 +244,8 @@ impl Finding {
         if let Some(sign) = guard.tripped_by() {
             (self.standing, self.report.outcome, self.report.error) = (Standing::Suspect, Outcome::Found, None);
             (self.reason, self.reborn) = (Some(format!("its teardown was stopped, since {sign} appeared")), true);
+            // Their fixes would destroy a running cluster.
+            self.report.blockers.clear();
         }
     }
 
@@ -205,11 +256,11 @@ impl Finding {
         policy: &Policy,
         ledger: &Ledger,
     ) -> Result<(Survey, Sighting), Fault> {
-        let mut survey = Survey::unlisted(guard.identity(), self.names.target(), policy.clone(), ledger);
-        survey.set_rerun_command(super::rerun(guard.identity(), &self.names));
+        let mut survey = Survey::unlisted(guard.identity(), self.names.target(), super::for_sweep(policy), ledger);
+        survey.set_rerun_command(super::rerun("plan", guard.identity(), &self.names, policy));
         survey.adopt(guard.discover(&crate::Scope::Everything).await?);
         let sighting = Sighting::of(&**site, &self.names, &survey.inventory);
-        let mut fresh = Self::new(site, &sighting, &survey, self.abroad.clone());
+        let mut fresh = Self::new(site, &sighting, &survey, self.abroad.clone(), self.swept);
         if fresh.standing == Standing::Orphan {
             let (plan, resources) = (&survey.plan, &survey.plan.graph.resources);
             let ours = plan.graph.indices().filter(|&at| plan.verdict(at) == Verdict::Ours);

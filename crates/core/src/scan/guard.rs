@@ -1,4 +1,5 @@
-//! The provider that a sweep works through. It applies what the scan learnt of other regions, and watches for life.
+//! The provider that a sweep works through. It applies what the scan learnt of other regions, keeps data that
+//! was kept on purpose, and watches for life.
 
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
@@ -9,8 +10,8 @@ use super::abroad::Abroad;
 use super::grouping::Sighting;
 use super::{Names, Sign, Site};
 use crate::{
-    Action, Advice, Claim, Fault, FaultClass, Identity, Inventory, Key, Named, Observe, Presence, Provider, Resource,
-    Scope, Trait, Write,
+    Action, Advice, Claim, Fault, FaultClass, Identity, Inventory, KEPT_DATA_TAG, Key, Named, Observe, Presence,
+    Provider, Resource, Scope, Trait, Write,
 };
 
 fn is_claim_of_ours(claim: &Claim) -> bool {
@@ -25,6 +26,15 @@ pub(super) fn leave_to_namesake(resource: &mut Resource, name: &str) {
         resource.claims.retain(|claim| !is_claim_of_ours(claim) || matches!(claim, Claim::Keep(_)));
         resource.claims.extend(theirs);
     }
+}
+
+pub(super) fn is_kept_data(resource: &Resource) -> bool {
+    resource.tags.keys().any(|key| key.eq_ignore_ascii_case(KEPT_DATA_TAG))
+}
+
+/// Makes the tag outrank `--data delete`, which in a sweep is no decision about this one cluster.
+pub(super) fn kept_data_claim() -> Claim {
+    Claim::Keep(format!("tag {KEPT_DATA_TAG}"))
 }
 
 pub(super) struct Guard<'a> {
@@ -114,6 +124,9 @@ impl Observe for Guard<'_> {
             for resource in regional.filter(|it| !shown.contains(&it.key) && it.claims.iter().any(is_claim_of_ours)) {
                 Arc::make_mut(resource).claims = vec![Claim::Keep("its region was not named".into())];
             }
+        }
+        for resource in inventory.resources.values_mut().filter(|it| is_kept_data(it)) {
+            Arc::make_mut(resource).claims.push(kept_data_claim());
         }
         Ok(inventory)
     }

@@ -13,6 +13,7 @@ mod clock;
 mod finding;
 mod grouping;
 mod guard;
+mod near_exclude;
 mod site;
 mod standing;
 
@@ -22,7 +23,7 @@ pub use self::finding::{Due, Finding};
 use self::grouping::{Neighbourhoods, Sighting, sightings};
 pub use self::site::{Depth, Names, Sign, Site};
 pub use self::standing::Standing;
-use crate::{Fault, Gap, Identity, Inventory, Keep, Ledger, Policy, Survey, Trait};
+use crate::{DataChoice, Fault, Gap, Identity, Inventory, KEPT_DATA_TAG, Keep, Ledger, Policy, Survey, Trait};
 
 /// What one region of one account holds.
 #[non_exhaustive]
@@ -32,6 +33,8 @@ pub struct Scan {
     pub gaps: Vec<Gap>,
     /// Each `--keep` of an id that nothing here has.
     pub unmatched_keeps: Vec<Keep>,
+    /// The same for each `--keep` of a tag.
+    pub unmatched_tag_keeps: Vec<Keep>,
 }
 
 impl Account {
@@ -59,29 +62,39 @@ impl Account {
             let names = &sighting.names;
             let abroad = match sighting.living().next() {
                 Some(_) => Abroad::default(),
-                None => self.abroad(region, names).await,
+                None => self.abroad(region, sighting).await,
             };
             let (mut view, mut resources) = (Inventory::default(), near.around(sighting));
             site.reread(names, &mut resources);
             if abroad.doubt().is_some() {
                 resources.iter_mut().for_each(|it| guard::leave_to_namesake(it, &names.name));
             }
+            let kept_data = resources.iter_mut().filter(|it| guard::is_kept_data(it));
+            kept_data.for_each(|it| it.claims.push(guard::kept_data_claim()));
             resources.into_iter().for_each(|resource| view.add(resource));
             view.gaps.clone_from(&inventory.gaps);
-            let mut survey = Survey::unlisted(&identity, names.target(), policy.clone(), &Ledger::default());
-            survey.set_rerun_command(rerun(&identity, names));
+            let mut survey = Survey::unlisted(&identity, names.target(), for_sweep(policy), &Ledger::default());
+            // A `destroy` would skip the checks for life and age that this cluster has yet to pass.
+            survey.set_rerun_command(rerun("plan", &identity, names, policy));
             survey.adopt(view);
-            findings.push(Finding::new(&site, sighting, &survey, abroad));
+            findings.push(Finding::new(&site, sighting, &survey, abroad, false));
         }
-        let unmatched = |keep: &&Keep| keep.id().is_some() && !inventory.resources.values().any(|it| keep.matches(it));
-        let unmatched_keeps = policy.keep.iter().filter(unmatched).cloned().collect();
-        Ok(Scan { identity, findings, gaps: inventory.gaps.clone(), unmatched_keeps })
+        let unmatched = policy.keep.iter().filter(|keep| !inventory.resources.values().any(|it| keep.matches(it)));
+        let (unmatched_keeps, unmatched_tag_keeps) = unmatched.cloned().partition(|keep| keep.id().is_some());
+        Ok(Scan { identity, findings, gaps: inventory.gaps.clone(), unmatched_keeps, unmatched_tag_keeps })
     }
 }
 
-/// The words of a `destroy` of one cluster that a scan found.
-fn rerun(identity: &Identity, names: &Names) -> Vec<String> {
+/// Drops the decisions that are about one cluster, since a sweep would apply them to all.
+fn for_sweep(policy: &Policy) -> Policy {
+    Policy { adopt: Vec::new(), only_here: false, ..policy.clone() }
+}
+
+/// The words of a command on one cluster that a scan found.
+fn rerun(command: &str, identity: &Identity, names: &Names, policy: &Policy) -> Vec<String> {
     let Identity { provider, account, region, .. } = identity;
-    let words = ["decom", "destroy", "--provider", provider, "--cluster", &names.name, "--region", region];
-    words.into_iter().chain(["--account", account]).map(String::from).collect()
+    let words = ["decom", command, "--provider", provider, "--cluster", &names.name, "--region", region];
+    // Outside a sweep, `--data delete` also deletes what an earlier run kept.
+    let keep = (policy.data == Some(DataChoice::Delete)).then(|| ["--keep".into(), format!("tag:{KEPT_DATA_TAG}")]);
+    words.into_iter().chain(["--account", account]).map(String::from).chain(keep.into_iter().flatten()).collect()
 }

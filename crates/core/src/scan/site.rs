@@ -23,8 +23,12 @@ pub enum Sign {
     ControlPlane,
     /// It is a node, makes nodes, or shows in another way that the cluster may be running.
     Life,
+    /// Something that no listing shows, and that may be a node, is using it. The text says what.
+    InUse(&'static str),
     /// The control plane is, or may be, where no listing can see it. The text says why.
     Hosted(&'static str),
+    /// A cluster that runs outside the account can own such a resource, so it does not show that one ever ran here.
+    UsableFromOutside,
     /// Which tool made the cluster. The lowest rank is the most telling.
     Installer {
         rank: u8,

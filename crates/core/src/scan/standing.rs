@@ -1,5 +1,7 @@
 //! Says whether a cluster is alive. Every doubt ends in "suspect", which is never swept. No I/O.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -7,7 +9,7 @@ use super::Sign;
 use super::abroad::Abroad;
 use super::grouping::Sighting;
 use crate::plan::homes;
-use crate::{Key, Link, Named, Resource, Survey, Target, Trait, Verdict};
+use crate::{Claim, Key, Link, Named, Resource, Survey, Target, Trait, Verdict};
 
 /// What a scan makes of a cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -39,8 +41,9 @@ fn computes(resource: &Resource) -> bool {
     resource.is(Trait::Node) || (resource.is(Trait::Stoppable) && resource.is(Trait::Workload))
 }
 
-pub(super) fn rule(sighting: &Sighting, survey: &Survey, abroad: &Abroad) -> Ruling {
-    let (doubt, life) = (doubt(sighting, survey), life(sighting, survey));
+/// `partly_swept` says that this run has already deleted some of it, and so what showed that it ran here.
+pub(super) fn rule(sighting: &Sighting, survey: &Survey, abroad: &Abroad, partly_swept: bool) -> Ruling {
+    let (doubt, life) = (doubt(sighting, survey), life(sighting, survey).or_else(|| in_use(sighting, abroad)));
     let live = sighting.with(|sign| *sign == Sign::ControlPlane).next().is_some();
     let (alive, certain) = (live || life.is_some(), doubt.is_none());
     let plan = &survey.plan;
@@ -59,13 +62,22 @@ pub(super) fn rule(sighting: &Sighting, survey: &Survey, abroad: &Abroad) -> Rul
     } else if doubt.is_some() {
         (Standing::Suspect, doubt)
     } else if any(Verdict::Ours) || (any(Verdict::Shared) && !any(Verdict::Suspect)) {
-        (Standing::Orphan, None)
+        if partly_swept || ran_in_account(sighting) {
+            (Standing::Orphan, None)
+        } else {
+            (Standing::Suspect, Some("it may run outside this account: nothing shows that it ever ran here".into()))
+        }
     } else if any(Verdict::Kept) && !plan.anything_left() {
         (Standing::Kept, None)
     } else {
         (Standing::Suspect, Some("its marks are too weak or disputed to prove anything its own".into()))
     };
     Ruling { standing, reason, alive, certain }
+}
+
+fn ran_in_account(sighting: &Sighting) -> bool {
+    let usable: HashSet<&Key> = sighting.with(|sign| *sign == Sign::UsableFromOutside).map(|it| &it.key).collect();
+    sighting.marked().any(|it| !usable.contains(&it.key))
 }
 
 /// What runs, short of a control plane.
@@ -77,13 +89,26 @@ fn life(sighting: &Sighting, survey: &Survey) -> Option<String> {
     if let Some(node) = sighting.living().next().map(|it| &**it).or(node) {
         return Some(format!("no control plane is in sight, but there is {}", Named::from(node)));
     }
-    // A controller can be given another name than its cluster's. Then only what it made has that name.
-    let installed = graph.indices().any(|at| its_own(at) && graph[at].is(Trait::Network));
-    let links: &[Link] = if installed { &[Link::ReliesOn] } else { &[Link::ReliesOn, Link::Uses] };
+    // A node may lack the tag, and a controller can be given another name than its cluster's.
     running.find_map(|at| {
-        let mut used = graph.targets(at, links).filter(|&to| its_own(to)).map(|to| &graph[to]);
-        let used = used.find(|it| it.is_marked() && !it.is(Trait::ServesTenants) && !it.is(Trait::Network))?;
-        Some(format!("{} may be its node, since that uses {}", Named::from(&graph[at]), used.key))
+        let node = Named::from(&graph[at]);
+        if plan.verdict(at) == Verdict::Suspect {
+            return Some(format!("{node} may be its node: {}", plan.judgements[at].evidence));
+        }
+        // Another cluster's node in its subnet is only another workload in the VPC.
+        let unclaimed = !graph[at].claims.iter().any(|claim| matches!(claim, Claim::OtherOwned(_)));
+        let mut used = graph.targets(at, &[Link::ReliesOn, Link::Uses, Link::InGroup]).filter(|&to| its_own(to));
+        let is_network_part = |it: &Resource| it.is(Trait::ServesTenants) || it.is(Trait::Network);
+        let used = used.find(|&to| graph[to].is_marked() && (unclaimed || !is_network_part(&graph[to])))?;
+        Some(format!("{node} may be its node, since that uses {}", graph[used].key))
+    })
+}
+
+/// A cluster of the same name in another region explains the use of what all regions share.
+fn in_use(sighting: &Sighting, abroad: &Abroad) -> Option<String> {
+    sighting.signs.iter().find_map(|(it, sign)| match sign {
+        Sign::InUse(how) if !(abroad.alive && it.is(Trait::AccountWide)) => Some(format!("{} {how}", it.key)),
+        _ => None,
     })
 }
 

@@ -2,6 +2,7 @@
 
 pub mod result;
 mod scopes;
+mod selection;
 mod sweeping;
 
 use std::collections::HashSet;
@@ -11,17 +12,18 @@ use decom_core::scan::{Due, Names, Standing};
 use decom_core::{DataChoice, Fault, FaultClass, Gap, Identity, Outcome, Policy, Report};
 use futures::{FutureExt, StreamExt, stream};
 use tokio::time::Instant;
-use wildmatch::WildMatch;
 
 use self::result::{ClusterResult, PlacedGap, ScanResult, Tracked};
+use self::selection::Selection;
 use self::sweeping::Sweeper;
 use super::Context;
-use crate::args::{Bounds, Data, Scan};
+use crate::args::{Data, Scan};
 use crate::failure::Failure;
 use crate::metrics::Metrics;
 use crate::picture::Sheet;
 use crate::providers::ProviderName;
 use crate::render;
+use crate::terminal::exit_status;
 
 const MIN_AGE: Duration = Duration::from_secs(24 * 3600);
 const SETTLE: Duration = Duration::from_secs(30);
@@ -36,6 +38,8 @@ struct Estate {
     clusters: Vec<Tracked>,
     gaps: Vec<PlacedGap>,
     notes: Vec<String>,
+    /// Each `--keep` and `--exclude` that matches nothing.
+    warnings: Vec<String>,
 }
 
 fn policy(scan: &Scan) -> Policy {
@@ -47,13 +51,6 @@ fn policy(scan: &Scan) -> Policy {
     policy.keep.clone_from(&scan.keep);
     (policy.override_protection, policy.unlink_foreign) = (scan.bounds.override_protection, scan.bounds.unlink_foreign);
     policy
-}
-
-/// `--exclude` also looks at a cluster's ids, since sparing too much is the safe error.
-fn is_within(bounds: &Bounds, names: &Names) -> bool {
-    let matches = |globs: &[String], name: &String| globs.iter().any(|glob| WildMatch::new(glob).matches(name));
-    let chosen = [&names.name].into_iter().chain(&names.aliases).any(|name| matches(&bounds.matching, name));
-    (bounds.matching.is_empty() || chosen) && !names.all().any(|name| matches(&bounds.exclude, name))
 }
 
 impl Context<'_> {
@@ -76,8 +73,8 @@ impl Context<'_> {
             false => self.scan_cloud(scan, yes).await,
         };
         // A run that failed must not leave the last good figures standing.
-        let written =
-            std::mem::take(&mut self.metrics).write(ended.as_ref().map_or_else(|failure| failure.exit, |exit| *exit));
+        let written = std::mem::take(&mut self.metrics)
+            .write(ended.as_ref().map_or_else(|failure| failure.exit, |exit| exit_status(*exit)));
         ended.and_then(|exit| written.map(|()| exit))
     }
 
@@ -90,6 +87,7 @@ impl Context<'_> {
         let time_left = scan.timeout.saturating_sub(start.elapsed());
         let mut ending = None;
         if let Some(yes) = yes {
+            all.warnings.iter().for_each(|warning| terminal.log(format!("warning: {warning}")));
             let has_work = all.clusters.iter().any(|it| it.chosen || it.finding.needs_clock(due));
             if has_work && !(yes && terminal.quiet) {
                 let mut preview = all.result(scan, due, false, None, start);
@@ -131,7 +129,8 @@ impl Estate {
     async fn look(scan: &Scan, policy: &Policy, due: Due, announce: impl Fn(&Identity)) -> Result<Self, Failure> {
         let (scopes, unreached) = scopes::open(&scan.places).await?;
         scopes.iter().for_each(|scope| announce(&scope.identity));
-        let wanted = &|names: &Names| is_within(&scan.bounds, names);
+        let selection = Selection::new(&scan.bounds);
+        let wanted = &|names: &Names| selection.includes(names);
         let looks = scopes.iter().map(|scope| async move {
             let region = &scope.identity.region;
             (scope, scope.account.scan(region, scope.regions.first() == Some(region), policy, wanted).await)
@@ -143,12 +142,15 @@ impl Estate {
             all.add_gaps(&it.account, "", [Gap::new(&[], &fault)]);
             failures.push(it.failure);
         }
-        let mut unmatched: Vec<_> = scan.keep.iter().collect();
+        let (mut unmatched, mut unmatched_ids) = (scan.keep.clone(), Vec::new());
         for (scope, looked) in looks {
             let Identity { account, region, .. } = &scope.identity;
             match looked {
                 Ok(found) => {
-                    unmatched.retain(|keep| found.unmatched_keeps.contains(keep));
+                    unmatched.retain(|keep| {
+                        found.unmatched_keeps.contains(keep) || found.unmatched_tag_keeps.contains(keep)
+                    });
+                    unmatched_ids = found.unmatched_keeps;
                     all.add_gaps(account, region, found.gaps);
                     all.scopes.push(found.identity);
                     all.clusters.extend(found.findings.into_iter().map(|finding| {
@@ -174,14 +176,22 @@ impl Estate {
             return Err(failure);
         }
         all.notes.extend(all.scopes.is_empty().then(|| "no account or region falls to this shard".into()));
-        // If an id is misspelt, the resource that was meant would go. But another shard, or a gap, may have it.
-        for keep in unmatched {
-            let doubt = format!("--keep {keep} matches nothing that was scanned; check the id");
-            if scan.places.shard.count == 1 && all.gaps.is_empty() {
-                return Err(Failure::usage(doubt));
+        let unmatched_excludes = selection.unmatched_excludes();
+        let at_risk = all.clusters.iter_mut().filter(|it| it.chosen || it.finding.standing == Standing::Orphan);
+        for finding in at_risk.map(|it| &mut it.finding) {
+            finding.check_keeps(&scan.keep, &unmatched)?;
+            for glob in &scan.bounds.exclude {
+                finding.names.check_exclude(glob, !unmatched_excludes.contains(&glob))?;
             }
-            all.notes.push(doubt);
         }
+        // If an id is misspelt, the resource that was meant would go. But another shard, or a gap, may have it.
+        let complete = scan.places.shard.count == 1 && all.gaps.is_empty();
+        if let Some(keep) = unmatched_ids.iter().find(|keep| complete && unmatched.contains(keep)) {
+            return Err(Failure::usage(format!("--keep {keep} matches nothing that was scanned; check the id")));
+        }
+        let keeps = unmatched.iter().map(|keep| format!("--keep {keep}"));
+        let flags = keeps.chain(unmatched_excludes.iter().map(|glob| format!("--exclude {glob}")));
+        all.warnings = flags.map(|flag| format!("{flag} matches nothing that was scanned")).collect();
         all.drop_twins();
         let cents = |it: &Tracked| (it.finding.report.cost.monthly_usd.unwrap_or(0.0) * 100.0) as u64;
         all.clusters.sort_by_key(|it| (it.finding.standing, std::cmp::Reverse(cents(it))));
@@ -192,7 +202,9 @@ impl Estate {
     fn drop_twins(&mut self) {
         let name = |it: &Tracked| (it.finding.report.identity.account.clone(), it.finding.names.name.clone());
         let placed: HashSet<_> = self.clusters.iter().filter(|it| !it.finding.regionless).map(name).collect();
-        let is_twin = |it: &Tracked| it.finding.regionless && it.finding.standing == Standing::Orphan;
+        let is_twin = |it: &Tracked| {
+            it.finding.regionless && [Standing::Orphan, Standing::Suspect].contains(&it.finding.standing)
+        };
         self.clusters.retain(|it| !(is_twin(it) && placed.contains(&name(it))));
     }
 
@@ -247,7 +259,7 @@ impl Estate {
             cost: orphans().map(|it| it.cost).sum(),
             clusters,
             gaps: self.gaps.clone(),
-            notes: self.notes.clone(),
+            notes: [&self.warnings[..], &self.notes].concat(),
             seconds: start.elapsed().as_millis() as f64 / 1000.0,
         }
     }

@@ -47,7 +47,8 @@ impl Sweeper<'_> {
             kept = timeout_at(self.deadline, cluster.finding.keep_clock(self.due)) => kept,
         };
         let error = kept.map_or(Some("the deadline passed".into()), |kept| kept.err().map(|it| it.to_string()));
-        cluster.error = error.map(|error| format!("its decom/orphan-since tags could not be changed: {error}"));
+        cluster.error =
+            error.map(|error| format!("its decom/orphan-since or decom/kept-data tags could not be changed: {error}"));
     }
 
     /// One orphan may be another's tenant, so the blocked are tried again for as long as others come clean.

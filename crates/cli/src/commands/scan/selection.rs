@@ -1,0 +1,39 @@
+//! Which clusters `--match` and `--exclude` select.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use decom_core::scan::Names;
+use wildmatch::WildMatch;
+
+use crate::args::Bounds;
+
+pub struct Selection<'a> {
+    matching: &'a [String],
+    /// Each with whether it has matched a cluster.
+    excludes: Vec<(&'a String, AtomicBool)>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn new(bounds: &'a Bounds) -> Self {
+        let excludes = bounds.exclude.iter().map(|glob| (glob, AtomicBool::new(false))).collect();
+        Self { matching: &bounds.matching, excludes }
+    }
+
+    /// `--exclude` also looks at a cluster's ids, since sparing too much is the safe error.
+    pub fn includes(&self, names: &Names) -> bool {
+        let mut excluded = false;
+        for (glob, matched) in &self.excludes {
+            if names.all().any(|name| WildMatch::new(glob).matches(name)) {
+                matched.store(true, Ordering::Relaxed);
+                excluded = true;
+            }
+        }
+        let matches = |name: &String| self.matching.iter().any(|glob| WildMatch::new(glob).matches(name));
+        !excluded && (self.matching.is_empty() || [&names.name].into_iter().chain(&names.aliases).any(matches))
+    }
+
+    /// Each `--exclude` that has matched no cluster so far.
+    pub fn unmatched_excludes(&self) -> Vec<&'a String> {
+        self.excludes.iter().filter(|(_, matched)| !matched.load(Ordering::Relaxed)).map(|(glob, _)| *glob).collect()
+    }
+}
