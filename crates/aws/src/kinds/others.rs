@@ -126,7 +126,8 @@ async fn add_unknown(api: &Api, found: &mut Found, mut listed: BTreeMap<String, 
             continue;
         }
         let mut resource = with_arn(OTHER, &arn, &arn, None);
-        resource.aliases = arn.rsplit(['/', ':']).take(1).map(String::from).collect();
+        // A stack knows its members by this alias, and one that is finished must not keep its stack.
+        resource.aliases = arn.rsplit(['/', ':']).take(1).filter(|_| finished.is_none()).map(String::from).collect();
         resource.traits.insert(Trait::Unsupported);
         resource.traits.extend((arn.split(':').nth(3) == Some("")).then_some(Trait::AccountWide));
         found.add(api, resource, tags).claims.extend(finished.map(Claim::Keep));
