@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use aws_sdk_efs::types::ReplicationConfigurationDescription;
-use decom_core::{Action, Fault, FaultClass, Key, Link, Presence, Resource, Trait, Write};
+use decom_core::{Action, Fault, FaultClass, Key, Link, Presence, Resource, Write};
 use futures::future::join_all;
 
 use super::ec2::{Linking, state_of};
@@ -11,7 +11,7 @@ use super::held::hold;
 use super::names::{self, ACCESS_POINT, FILE_SYSTEM, MOUNT_TARGET};
 use super::{Found, Kind, Spec, cannot, shared_keys, words};
 use crate::api::{Api, BRIEF, Cursor, Text};
-use crate::marks::{Tags, means_data};
+use crate::marks::Tags;
 
 const DESCRIBE_TARGETS: &str = "elasticfilesystem:DescribeMountTargets";
 const DESCRIBE_REPLICATION: &str = "elasticfilesystem:DescribeReplicationConfigurations";
@@ -64,11 +64,6 @@ impl Kind for FileSystems {
             let (id, arn) = (listed.file_system_id(), listed.file_system_arn().text());
             let system = found.add(api, with_arn(FILE_SYSTEM, id, &arn, None), tags!(listed.tags()));
             system.state = state;
-            let points = || points.iter().filter(|point| point.file_system_id() == Some(id));
-            // The CSI driver tags the access points that it makes, and not the file system that holds their data.
-            if points().flat_map(|point| point.tags()).any(|tag| means_data(tag.key())) {
-                system.traits.insert(Trait::Data);
-            }
             let key = system.key.clone();
             let part = |kind: &str, part: &str, arn: &str| {
                 let mut part = with_arn(kind, part, arn, None);
@@ -76,7 +71,7 @@ impl Kind for FileSystems {
                 part.details.insert("show", words(self.spec().show, &[id]).join("\n"));
                 part
             };
-            for point in points() {
+            for point in points.iter().filter(|point| point.file_system_id() == Some(id)) {
                 let Some(state) = state_of(point.life_cycle_state().map(|state| state.as_str())) else { continue };
                 let resource = part(ACCESS_POINT, &point.access_point_id().text(), &point.access_point_arn().text());
                 found.add(api, resource, tags!(point.tags())).state = state;
