@@ -20,12 +20,12 @@ ZONE_ROLE_ACTIONS = {
 }
 
 
-def _one_node(world: World) -> clusters.Cluster:
+def _one_node(world: World, name: str = "app") -> clusters.Cluster:
     """A node and its security group, in a VPC that is not the cluster's."""
-    world.cluster, tags, net = "app", clusters.owned("app"), parts.network(world, {}, zones=1)
+    world.cluster, tags, net = name, clusters.owned(name), parts.network(world, {}, zones=1)
     with world.doomed():
         group = parts.security_group(world, net, "app-node", tags)
-        return clusters.Cluster("app", tags, net, group, parts.instances(world, net.private[0], group, tags), [])
+        return clusters.Cluster(name, tags, net, group, parts.instances(world, net.private[0], group, tags), [])
 
 
 def _index_lists(world: World, arn: str, tags: parts.Tags) -> None:
@@ -92,8 +92,8 @@ def tags_need_other_calls(world: World) -> None:
 
 @scenario
 def two_hundred_nodes(world: World) -> None:
-    """Their ids alone fill an EC2 request's filters."""
-    ours = _one_node(world)
+    """Their ids alone fill an EC2 request's filters. With this name, CAPA's tag key is too long for the tag index."""
+    ours = _one_node(world, "n" * 90)
     with world.doomed():
         parts.instances(world, ours.network.private[0], ours.node_group, ours.tags, count=199)
     log = world.cloud.log
