@@ -1,14 +1,13 @@
-"""Runs `python -m aws` as a subprocess, and hands back its verdict, the command's output and the call log."""
+"""Runs `python -m aws` in a process of its own, and hands back its verdict, the command's output and the call log."""
 
 import fnmatch
 import json
 import shlex
-import subprocess
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from forking import run_test_bed
 from formats import check_output
 
 TESTBED = Path(__file__).resolve().parent.parent
@@ -67,11 +66,11 @@ def run_aws(
         options += ["--size", size] if size else []
         options += ["--state-home", state_home] if state_home else []
         options += ["--extra-scenarios", extra_scenarios] if extra_scenarios else []
-        words = [str(word) for word in (sys.executable, "-m", "aws", scenario, *options, "--", *command)]
-        done = subprocess.run(words, cwd=TESTBED, capture_output=True, text=True, timeout=timeout + 300)
-        assert done.stdout, f"the test bed gave no verdict:\n{done.stderr}"
+        words = [str(word) for word in (scenario, *options, "--", *command)]
+        out, err = run_test_bed(words, TESTBED, folder, timeout + 300)
+        assert out, f"the test bed gave no verdict:\n{err}"
         calls = [json.loads(line) for line in log.read_text().splitlines()]
-        return Run(json.loads(done.stdout.splitlines()[-1]), done.stderr, calls, check_output(done.stderr))
+        return Run(json.loads(out.splitlines()[-1]), err, calls, check_output(err))
 
 
 def shell(script, decom):

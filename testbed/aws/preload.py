@@ -1,0 +1,27 @@
+"""Loads what every scenario needs, so that a process that is forked afterwards starts in a fraction of the time."""
+
+import gc
+
+gc.disable()  # half of the loading time would go on searching what is never freed
+
+import boto3  # noqa: E402
+from moto.backends import get_backend  # noqa: E402
+from moto.core.utils import get_service_model  # noqa: E402
+from moto.moto_server.werkzeug_app import create_backend_app  # noqa: E402
+
+from . import scenarios, server  # noqa: E402, F401
+
+SERVICES = (
+    *("autoscaling", "cloudformation", "dynamodb", "ec2", "efs", "eks", "elb", "elbv2", "events", "iam", "logs"),
+    *("resourcegroupstaggingapi", "route53", "s3", "secretsmanager", "sns", "sqs", "ssm", "sts"),
+)
+
+for service in SERVICES:
+    get_backend(service)  # type: ignore[call-overload]
+    get_service_model(service)
+    create_backend_app(service)  # type: ignore[arg-type]
+    # The client is never used. Making it fills the default session's cache of API models.
+    boto3.client(service, "us-east-1", aws_access_key_id="test", aws_secret_access_key="test")  # type: ignore[call-overload]
+
+gc.freeze()
+gc.enable()
