@@ -1,10 +1,13 @@
 //! Puts a root blocker into words: whose it is, whether waiting helps, and the safest way to clear it.
 
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::plan::{Plan, Relation, Root};
-use crate::{Advice, Claim, Link, Named, Observe, Reason, Resource, Trait, Verdict, shell_command};
+use crate::{Advice, Claim, Inventory, Link, Named, Observe, Reason, Resource, Trait, Verdict, shell_command};
 
 /// Something that stays on its own account, and that is left over or holds what is.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -45,6 +48,11 @@ pub(crate) struct Explainer<'a> {
     pub provider: &'a dyn Observe,
     /// The words of a `destroy` with this run's target and flags.
     pub rerun: Vec<String>,
+    pub cluster: &'a str,
+    pub inventory: &'a Inventory,
+    /// This region holds, or held, something of the cluster's that is not account-wide.
+    pub seen_in_region: bool,
+    pub shared_ids: OnceCell<HashSet<&'a str>>,
 }
 
 impl Explainer<'_> {
@@ -55,7 +63,7 @@ impl Explainer<'_> {
         Blocker {
             resource: (&graph[root.at]).into(),
             reason: root.cause.reason,
-            explanation: explanation(root),
+            explanation: explanation(root, &graph[root.at]),
             whose: self.whose(root.at),
             waiting_helps: root.waiting_helps(),
             chain: root.chain.iter().map(hop).collect(),
@@ -82,27 +90,52 @@ impl Explainer<'_> {
         Fix { what: what.into(), command: Some(shell_command(&words)) }
     }
 
+    /// How `--keep` and `--adopt` name this resource and no other. An incomplete listing may hide one of the same id.
+    fn flag_value(&self, resource: &Resource) -> String {
+        let shared = self.shared_ids.get_or_init(|| shared_ids(self.inventory)).contains(resource.id());
+        if shared || !self.inventory.gaps.is_empty() { resource.full_id() } else { resource.id().into() }
+    }
+
+    /// A cluster of this name elsewhere may be someone else's, so these only show its plan.
+    fn other_regions(&self) -> impl Iterator<Item = Fix> {
+        self.inventory.same_name_regions.iter().map(|region| {
+            let provider = &self.provider.identity().provider;
+            let target = ["decom", "plan", "--provider", provider, "--cluster", self.cluster, "--region", region];
+            let access = self.rerun.windows(2).filter(|it| ["--account", "--profile", "--role-arn"].contains(&&*it[0]));
+            let words: Vec<&str> = target.into_iter().chain(access.flatten().map(String::as_str)).collect();
+            let what = format!("if you meant the cluster in {region}, see what deleting it would take");
+            Fix { what, command: Some(shell_command(&words)) }
+        })
+    }
+
     fn fixes(&self, root: &Root) -> Vec<Fix> {
         let (graph, detail) = (&self.plan.graph, &root.cause.detail);
-        let (resource, id) = (&graph[root.at], graph[root.at].id());
+        let resource = &graph[root.at];
         let advised = |what: &str, advice| Fix {
             what: what.into(),
             command: self.provider.advise(advice, resource).map(|words| shell_command(&words)),
         };
         let inspect = |what: &str| advised(what, Advice::Inspect);
-        let keep = || self.again("or leave it on purpose", &["--keep", id]);
+        let keep = || self.again("or leave it on purpose", &["--keep", &self.flag_value(resource)]);
         match root.cause.reason {
             Reason::Tenant => vec![inspect("have its owner move or delete it, then run again; to see it")],
             Reason::ForeignUse => {
                 let held = root.chain.iter().rev().find(|&&(at, _)| self.plan.verdict(at) == Verdict::Ours);
-                let leave = held.map(|&(at, _)| self.again("or leave what it needs", &["--keep", graph[at].id()]));
+                let leave = held
+                    .map(|&(at, _)| self.again("or leave what it needs", &["--keep", &self.flag_value(&graph[at])]));
                 [inspect("have its owner release it, then run again; to see it")].into_iter().chain(leave).collect()
             }
             Reason::ForeignReference => {
-                let each = root
-                    .names
-                    .iter()
-                    .map(|&to| advised("have its owner remove the reference", Advice::Unlink(&graph[to].key)));
+                let each = root.names.iter().flat_map(|&to| {
+                    let named = &graph[to].key;
+                    let rules = advised("have its owner remove the reference", Advice::Unlink(named));
+                    let egress = advised("have its owner remove the egress rules", Advice::UnlinkEgress(named));
+                    match (rules.command.is_some(), egress.command.is_some()) {
+                        (_, false) => vec![rules],
+                        (false, true) => vec![egress],
+                        (true, true) => vec![rules, egress],
+                    }
+                });
                 each.chain([self.again("or let decom remove that reference and nothing else", &["--unlink-foreign"])])
                     .collect()
             }
@@ -120,6 +153,7 @@ impl Explainer<'_> {
                 } else {
                     "if it is not the cluster's"
                 };
+                let id = &self.flag_value(resource);
                 let decided =
                     [self.again(kept, &["--keep", id]), self.again("if it is the cluster's", &["--adopt", id])];
                 moved.into_iter().chain(decided).collect()
@@ -137,14 +171,20 @@ impl Explainer<'_> {
             ],
             Reason::OwnIdentity => vec![self.again("run again with credentials that are not the cluster's", &[])],
             Reason::NameNotUnique => {
-                vec![self.again("if no other region has a cluster that needs it", &["--only-here"])]
+                // With nothing here and a cluster elsewhere, the region is wrong, and what was found is that cluster's.
+                let plausible = self.seen_in_region || self.inventory.same_name_regions.is_empty();
+                let only_here = || self.again("if no other region has a cluster that needs it", &["--only-here"]);
+                self.other_regions().chain(plausible.then(only_here)).collect()
             }
             Reason::NotInPlan => vec![self.again("review a new plan, which this shows before it asks", &[])],
             Reason::UnknownKind => vec![inspect("delete it with its own service's tools, then run again"), keep()],
             Reason::Gap => vec![self.again(&format!("make {detail} work, then run again"), &[])],
             Reason::Denied => vec![self.again(&format!("allow {detail}, then run again"), &[])],
             Reason::Failing | Reason::InUse => vec![inspect("look at it, clear the cause, then run again"), keep()],
-            Reason::Held => resource.hold().map(|(_, fix)| inspect(&format!("{fix}; to see it"))).into_iter().collect(),
+            Reason::Held => {
+                let elsewhere = self.other_regions().filter(|_| resource.is(Trait::AccountWide));
+                elsewhere.chain(resource.hold().map(|(_, fix)| inspect(&format!("{fix}; to see it")))).collect()
+            }
             Reason::ComesBack => vec![inspect("find out what makes it and stop that, then run again; to see it")],
             Reason::Deleting | Reason::Overdue => {
                 let owner = resource.linked(Link::GoesWith).next().map(|owner| format!(" (it lingers behind {owner})"));
@@ -154,13 +194,28 @@ impl Explainer<'_> {
     }
 }
 
-fn explanation(root: &Root) -> String {
+/// The ids, aliases and names that more than one resource goes by.
+fn shared_ids(inventory: &Inventory) -> HashSet<&str> {
+    let (mut seen, mut shared) = (HashSet::new(), HashSet::new());
+    for resource in inventory.resources.values() {
+        let names = resource.aliases.iter().chain(&resource.name).map(String::as_str);
+        let its: HashSet<&str> = names.chain([resource.id()]).collect();
+        shared.extend(its.into_iter().filter(|&name| !seen.insert(name)));
+    }
+    shared
+}
+
+fn explanation(root: &Root, resource: &Resource) -> String {
     let detail = &root.cause.detail;
     match root.cause.reason {
         Reason::Tenant => "it is not the cluster's and lives in its network, so the network stays".into(),
         Reason::ForeignUse => "it is not the cluster's, and needs something that is".into(),
         Reason::ForeignReference => "it is not the cluster's, and refers to something that is".into(),
-        Reason::UsedByOtherCluster => format!("cluster {detail} has marked it shared"),
+        Reason::UsedByOtherCluster => {
+            let tag = resource.tags.iter().find(|(key, _)| key.rsplit('/').next() == Some(detail));
+            let tag = tag.map(|(key, value)| format!(": it has the tag {key}={value}")).unwrap_or_default();
+            format!("cluster {detail} uses it{tag}")
+        }
         Reason::Suspect => format!("it may be the cluster's, but there is no proof: {detail}"),
         Reason::Kept => format!("it is kept ({detail}), and needs something of the cluster's"),
         Reason::Protected => "its deletion protection is on".into(),

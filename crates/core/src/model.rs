@@ -79,6 +79,9 @@ pub enum Link {
     Serves,
     /// The other is evidence for this one, so it goes later. Neither keeps the other.
     Mirrors,
+    /// This one is left pointing at nothing once the other is deleted. That is no evidence, and holds nothing: it only
+    /// gets this one's [`Resource::remark`] into the report.
+    Dangles,
 }
 
 /// What the planner must know about a resource beyond its links.
@@ -129,6 +132,8 @@ pub enum Trait {
     Unsupported,
     /// A part that does not hold up its owner's deletion once its own has been accepted.
     Yields,
+    /// Known to be someone else's, whatever its tags say, so `--adopt` refuses it.
+    Borrowed,
 }
 
 /// Whether the cloud is already deleting it. What is dead is not listed at all.
@@ -178,6 +183,10 @@ pub struct Resource {
     pub owner: Option<String>,
     /// What to tell the user if it is left alone although something of ours touches it.
     pub remark: Option<String>,
+    /// How it names the cluster without that being evidence. It is listed, and does not keep a run from being clean.
+    pub mention: Option<String>,
+    /// What deleting it leaves behind in places that cannot be listed, such as another account.
+    pub leaves_behind: Vec<String>,
     /// Whatever else the provider needs to act on it. Never shown or stored.
     pub details: BTreeMap<&'static str, String>,
 }
@@ -201,6 +210,8 @@ impl Resource {
             points_at: Vec::new(),
             owner: None,
             remark: None,
+            mention: None,
+            leaves_behind: Vec::new(),
             details: BTreeMap::new(),
         }
     }
@@ -236,6 +247,11 @@ impl Resource {
         self.claims.iter().any(|claim| matches!(claim, Claim::Owned(_) | Claim::OwnedByMaker(_)))
     }
 
+    /// Whether another cluster has tagged it as its own or as shared.
+    pub fn is_another_clusters(&self) -> bool {
+        self.claims.iter().any(|claim| matches!(claim, Claim::OtherOwned(_) | Claim::UsedBy(_)))
+    }
+
     /// Whether `text` is its id, `kind:id`, or an alias.
     pub(crate) fn has_id(&self, text: &str) -> bool {
         self.id() == text
@@ -245,6 +261,20 @@ impl Resource {
 
     pub(crate) fn has_name(&self, text: &str) -> bool {
         self.name.as_deref() == Some(text.trim_end_matches('.'))
+    }
+
+    /// A name is not unique, so it adopts only what already looks like ours.
+    pub(crate) fn is_adopted_by(&self, text: &str) -> bool {
+        self.has_id(text) || (self.has_name(text) && self.looks_like_ours())
+    }
+
+    pub(crate) fn looks_like_ours(&self) -> bool {
+        self.claims.iter().any(|claim| matches!(claim, Claim::Lookalike(_)))
+    }
+
+    /// `kind:id`, which fits no other resource.
+    pub(crate) fn full_id(&self) -> String {
+        format!("{}:{}", self.key.kind, self.key.id)
     }
 
     /// Whether it can make new resources for as long as it lives.

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Claim, Resource, UsageError};
+use crate::{Claim, Resource, Trait, UsageError};
 
 /// The cluster to look for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -141,10 +141,8 @@ impl Policy {
         self.keep.iter().find(|keep| keep.matches(resource)).map(|keep| format!("--keep {keep}"))
     }
 
-    /// A name is not unique, so it adopts only what already looks like ours.
     pub(crate) fn adopts(&self, resource: &Resource) -> bool {
-        let alike = || resource.claims.iter().any(|claim| matches!(claim, Claim::Lookalike(_)));
-        self.adopt.iter().any(|id| resource.has_id(id) || (resource.has_name(id) && alike()))
+        !resource.is(Trait::Borrowed) && self.adopt.iter().any(|id| resource.is_adopted_by(id))
     }
 
     /// The flags that say the same.

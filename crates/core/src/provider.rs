@@ -72,7 +72,7 @@ pub enum Action {
     Unlink,
     Unprotect,
     Delete,
-    /// Remove the cluster's `shared` mark.
+    /// Remove the cluster's `shared` tag, and all its other tags with it.
     Untag,
     /// Tag workload data as kept on purpose, with `decom/kept-data=true`.
     TagKept,
@@ -142,6 +142,8 @@ pub enum Advice<'a> {
     Inspect,
     /// Removes its reference to the other.
     Unlink(&'a Key),
+    /// Removes the egress rules that name the other, where those take a command of their own.
+    UnlinkEgress(&'a Key),
 }
 
 /// The reading half of a provider. Any call may be dropped half way.

@@ -1,16 +1,17 @@
 //! One complete look at an account and the plan that follows from it. Nothing here can write to the cloud.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 
 use futures::StreamExt;
 use tokio::time::Instant;
 
 use crate::explain::Explainer;
+use crate::leftovers::Leftovers;
 use crate::memory::{Cause, Memory};
 use crate::plan::{Facts, Plan, Root, Task, homes};
-use crate::saved::Binding;
 use crate::{
-    Claim, DataChoice, Error, Fault, FaultClass, Gap, Identity, Inventory, Keep, Key, Ledger, Named, Observe, Outcome,
+    Claim, DataChoice, Error, Fault, FaultClass, Gap, Identity, Inventory, Key, Ledger, Named, Observe, Outcome,
     Policy, Reason, Report, Resource, SavedPlan, Scope, Target, Trait, UsageError, Verdict,
 };
 
@@ -25,11 +26,13 @@ pub struct Survey {
     pub(crate) began: Instant,
     /// The words of a `destroy` of this target, without the policy's flags.
     rerun: Vec<String>,
-    /// Foreign resources with a remark that were seen to touch ours.
-    remarked: BTreeSet<Key>,
+    /// What must be named at the end, although the evidence for it may be deleted before then.
+    leftovers: Leftovers,
     last_setbacks: HashMap<Key, Cause>,
     /// Something of the cluster was seen in this run.
     found: bool,
+    /// Something that was seen is in this region, and not account-wide.
+    found_in_region: bool,
     found_earlier: bool,
 }
 
@@ -59,9 +62,10 @@ impl Survey {
             memory,
             inventory,
             began,
-            remarked: BTreeSet::new(),
+            leftovers: Leftovers::default(),
             last_setbacks: ledger.past.setbacks.clone(),
             found: false,
+            found_in_region: false,
             found_earlier: ledger.past.ever_seen,
         }
     }
@@ -79,6 +83,7 @@ impl Survey {
         let earlier = std::mem::replace(&mut self.inventory, provider.discover(&Scope::Everything).await?);
         self.hold_unread(&earlier);
         self.find_home()?;
+        self.resolve_adoptions()?;
         self.replan();
         Ok(())
     }
@@ -121,29 +126,6 @@ impl Survey {
         inside().next().is_some() && !inside().any(|it| claimed(it)) && !self.found_earlier
     }
 
-    /// Refuses a `--keep` whose id matches nothing. If it is misspelt, the resource that was meant would go.
-    pub fn check_keeps(&self, keeps: &[Keep]) -> Result<(), UsageError> {
-        let matched = |keep: &Keep| self.inventory.resources.values().any(|resource| keep.matches(resource));
-        match keeps.iter().find(|keep| keep.id().is_some() && !matched(keep)) {
-            Some(keep) if self.has_work() && self.inventory.gaps.is_empty() => {
-                Err(UsageError::new(format!("--keep {keep} matches nothing in this account and region; check the id")))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// What the user should hear before the first write: each `--keep` and `--adopt` that matches nothing.
-    pub fn warnings(&self) -> Vec<String> {
-        if !self.has_work() {
-            return Vec::new();
-        }
-        let resources = || self.inventory.resources.values();
-        let keeps = self.policy.keep.iter().filter(|keep| !resources().any(|it| keep.matches(it)));
-        let adopts = self.policy.adopt.iter().filter(|id| !resources().any(|it| it.has_id(id) || it.has_name(id)));
-        let flags = keeps.map(|keep| format!("--keep {keep}")).chain(adopts.map(|id| format!("--adopt {id}")));
-        flags.map(|flag| format!("{flag} matches nothing")).collect()
-    }
-
     pub(crate) fn replan(&mut self) {
         let (policy, resources) = (&self.policy, &self.inventory.resources);
         let kept = |key: &Key| match resources.get(key) {
@@ -153,17 +135,11 @@ impl Survey {
         self.inventory.gaps.retain(|gap| !gap.subject.as_ref().is_some_and(kept));
         let facts = Facts { target: &self.target, policy, inventory: &self.inventory, memory: &self.memory };
         self.plan = Plan::new(facts);
+        self.leftovers.note(&mut self.plan);
         let (plan, graph) = (&self.plan, &self.plan.graph);
-        self.found |= graph.indices().any(|at| plan.verdict(at) != Verdict::Foreign);
-        let touches_ours = |&at: &usize| {
-            graph
-                .links_from(at)
-                .iter()
-                .chain(graph.links_to(at))
-                .any(|&(_, other)| plan.verdict(other) == Verdict::Ours)
-        };
-        let remarked = graph.indices().filter(|&at| graph[at].remark.is_some()).filter(touches_ours);
-        self.remarked.extend(remarked.map(|at| graph[at].key.clone()));
+        let mut concerned = graph.indices().filter(|&at| plan.verdict(at) != Verdict::Foreign).peekable();
+        self.found |= concerned.peek().is_some();
+        self.found_in_region |= concerned.any(|at| !graph[at].is(Trait::AccountWide) && graph[at].is_marked());
     }
 
     /// Sets the command that fixes are built on: a `destroy` of this target, without the policy's flags.
@@ -197,13 +173,13 @@ impl Survey {
     }
 
     pub fn save(&self) -> SavedPlan {
-        SavedPlan::new(&self.plan, &self.identity, &self.target, &self.policy)
+        SavedPlan::of(self)
     }
 
-    /// From now on, keeps to what was reviewed. Every mark is still read afresh.
+    /// From now on, keeps to what was reviewed. Every mark is still read afresh. A plan that it was bound
+    /// to before still binds.
     pub fn bind(&mut self, saved: &SavedPlan) {
-        self.memory.binding = Some(Binding::new(saved, &self.inventory));
-        self.replan();
+        self.bind_with(saved, crate::PlanOptions::default());
     }
 
     /// Asks the cloud which writes it would deny, and makes blockers of them. Returns whether there are any.
@@ -310,10 +286,17 @@ impl Survey {
 
     pub(crate) fn report(&self, provider: &dyn Observe, outcome: Outcome, roots: &[Root]) -> Report {
         let mut report = Report::empty(&self.identity, &self.target, outcome);
-        report.describe(&self.plan, &self.remarked);
-        let explainer =
-            Explainer { plan: &self.plan, provider, rerun: [self.rerun.clone(), self.policy.flags()].concat() };
-        report.blockers = roots.iter().map(|root| explainer.blocker(root)).collect();
+        report.describe(&self.plan, &BTreeSet::new());
+        let explainer = Explainer {
+            plan: &self.plan,
+            provider,
+            rerun: [self.rerun.clone(), self.policy.flags()].concat(),
+            cluster: &self.target.cluster,
+            inventory: &self.inventory,
+            seen_in_region: self.found_in_region || self.memory.ours.keys().any(|key| self.inventory.lacks(key)),
+            shared_ids: OnceCell::new(),
+        };
+        report.blockers = roots.iter().map(|root| self.amend(explainer.blocker(root), &explainer.rerun)).collect();
         report.gaps = self.inventory.gaps.clone();
         if let Some(chosen) = self.target.network.as_ref().filter(|_| self.is_only_elsewhere()) {
             let elsewhere = homes(&self.inventory).into_iter();
@@ -325,6 +308,7 @@ impl Survey {
         report.notes.extend(self.near_names(outcome, report.ever_seen));
         report.seconds = self.began.elapsed().as_millis() as f64 / 1000.0;
         report.notes.extend(self.warnings());
+        report.notes.extend(self.leftovers.notes(&self.plan));
         report
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
-use decom_core::{Action, Claim, Fault, FaultClass, Key, Link, Presence, Resource, State, Trait};
+use decom_core::{Action, Claim, Fault, FaultClass, KEPT_DATA_TAG, Key, Link, Presence, Resource, State, Trait};
 use tokio::time::Instant;
 
 /// How long things take.
@@ -176,6 +176,7 @@ impl Cloud {
             Action::Delete => return self.delete(key).map_err(|(class, why)| Fault::new(class, call, why)),
             Action::Stop => drop(self.stopped.insert(key.clone())),
             Action::Mark => resource.claims.push(Claim::Owned("the mark that decom gave it".into())),
+            Action::TagKept => drop(resource.tags.insert(KEPT_DATA_TAG.into(), "true".into())),
             Action::Unlink => resource.links.retain(|(_, to)| Some(to) != other),
             Action::Unprotect => {
                 resource.traits.remove(&Trait::Protected);

@@ -4,6 +4,7 @@
 //! explanation can name all the roots and not just the first.
 
 use std::collections::{HashMap, HashSet};
+use std::net::IpAddr;
 
 use super::{Basis, Facts, Graph, Judgement, Reason, Verdict};
 use crate::memory::Cause;
@@ -33,6 +34,8 @@ pub(crate) struct Holds {
     pub serving: HashMap<usize, Vec<usize>>,
     /// Held only by a part or member, so that its other parts or members still go.
     pub emptied: HashSet<usize>,
+    /// Known only through another resource, so that its owner is unknown. Each has the listing that failed.
+    pub unread: HashMap<usize, String>,
 }
 
 impl Holds {
@@ -70,6 +73,7 @@ impl Holds {
             tenancies: HashMap::new(),
             serving: HashMap::new(),
             emptied: HashSet::new(),
+            unread: graph.indices().filter_map(|at| Some((at, unread(graph, judgements, facts, at)?))).collect(),
         };
         let mut pending = Vec::new();
         for at in graph.indices() {
@@ -81,8 +85,8 @@ impl Holds {
                 pending.push(at);
             }
         }
-        let mut spread =
-            Spread { graph, judgements, facts, holds, pending, owners: Vec::new(), tenanted: HashSet::new() };
+        let (owners, stuck_groups, tenanted) = Default::default();
+        let mut spread = Spread { graph, judgements, facts, holds, pending, owners, stuck_groups, tenanted };
         spread.run();
         spread.hold_shared_tags();
         spread.holds
@@ -95,6 +99,13 @@ pub(super) fn serves_tenants(graph: &Graph, judgements: &[Judgement], at: usize)
 
 pub(super) fn is_protected(graph: &Graph, facts: Facts<'_>, at: usize) -> bool {
     graph[at].is(Trait::Protected) || facts.memory.protected.contains(&graph[at].key)
+}
+
+fn unread(graph: &Graph, judgements: &[Judgement], facts: Facts<'_>, at: usize) -> Option<String> {
+    let resource = &graph[at];
+    let blank =
+        judgements[at].verdict == Verdict::Foreign && resource.tags.is_empty() && !resource.is_another_clusters();
+    facts.inventory.gaps.iter().find(|gap| blank && gap.covers(&resource.key)).map(|gap| gap.call.clone())
 }
 
 fn own_cause(graph: &Graph, judgements: &[Judgement], facts: Facts<'_>, at: usize) -> Option<Cause> {
@@ -111,14 +122,14 @@ fn own_cause(graph: &Graph, judgements: &[Judgement], facts: Facts<'_>, at: usiz
         return None;
     }
     let on_name_alone = judgement.via.is_none() && judgement.basis != Basis::Adopted;
-    if let Some(namesake) = inventory.namesake.as_deref().filter(|_| !policy.only_here && !facts.target.unique)
+    if let Some(namesake) = inventory.namesake.as_deref().filter(|_| !policy.only_here)
         && resource.is(Trait::AccountWide)
         && on_name_alone
     {
         return cause(Reason::NameNotUnique, namesake);
     }
     // The fix for any other cause would be aimed at the later cluster.
-    let outlived = memory.binding.as_ref().filter(|binding| binding.is_outlived());
+    let outlived = memory.binding.as_ref().filter(|binding| binding.comes_first(resource));
     if let Some(why) = outlived.and_then(|binding| binding.forbids(resource, judgement.verdict)) {
         return cause(Reason::NotInPlan, why);
     }
@@ -157,6 +168,8 @@ struct Spread<'a> {
     pending: Vec<usize>,
     /// Owners of a part or member that stays. They are held last, when it is known whether anything else holds them.
     owners: Vec<usize>,
+    /// A group of ours that stays, and another that its rules name. The rules are removed unless something needs them.
+    stuck_groups: Vec<(usize, usize)>,
     tenanted: HashSet<usize>,
 }
 
@@ -165,13 +178,47 @@ impl Spread<'_> {
         loop {
             while let Some(at) = self.pending.pop() {
                 self.hold_needs(at);
+                self.hold_addresses(at);
                 self.hold_dependents(at);
                 self.hold_network(at);
                 self.hold_whole_cluster(at);
             }
+            let (needed, idle): (Vec<_>, _) =
+                self.stuck_groups.iter().partition(|&&(group, _)| self.needs_rules(group));
+            if !needed.is_empty() {
+                self.stuck_groups = idle;
+                needed.into_iter().for_each(|(group, named)| self.hold(group, named, Relation::NamedBy));
+                continue;
+            }
             let Some(owner) = self.owners.pop() else { return };
             if self.stay(owner) {
                 self.holds.emptied.insert(owner);
+            }
+        }
+    }
+
+    /// Whether a group of ours that stays must keep its rules: it is in use, or may be, or is not to be changed.
+    fn needs_rules(&self, group: usize) -> bool {
+        let (graph, holds) = (self.graph, &self.holds);
+        let stays = |at: usize| !self.is_ours(at) || holds.held[at];
+        let stuck = |cause: &Cause| matches!(cause.reason, Reason::Denied | Reason::Failing | Reason::InUse);
+        let tagged = matches!(self.judgements[group].basis, Basis::Mark | Basis::PlacedMark | Basis::Adopted);
+        !holds.causes[group].as_ref().is_none_or(stuck)
+            || graph.users(group).any(stays)
+            || self.facts.inventory.gap_hiding(Trait::Interface).is_some()
+            || (!tagged && graph.networks(group).any(|network| self.tenanted.contains(&network)))
+    }
+
+    /// Whoever is given a released IP address would also get the names that still point at it.
+    fn hold_addresses(&mut self, record: usize) {
+        let graph = self.graph;
+        if self.is_ours(record) && self.holds.causes[record].is_none() {
+            return;
+        }
+        for address in &graph[record].points_at {
+            let reassigned = |to: &&usize| graph[**to].is(Trait::Node) || address.parse::<IpAddr>().is_ok();
+            for &to in graph.answering(address).iter().filter(reassigned) {
+                self.hold(record, to, Relation::UsedBy);
             }
         }
     }
@@ -209,6 +256,9 @@ impl Spread<'_> {
         for &(link, to) in self.graph.links_from(at) {
             match link {
                 Link::Uses | Link::InGroup | Link::ReliesOn => self.hold(at, to, Relation::UsedBy),
+                Link::Refers if self.is_ours(at) && self.graph[at].key.kind == self.graph[to].key.kind => {
+                    self.stuck_groups.push((at, to));
+                }
                 Link::Refers if !self.may_unlink(at, to) => self.hold(at, to, Relation::NamedBy),
                 Link::GoesWith => self.hold(at, to, Relation::Contains),
                 // Nothing can be spared from an owner that is itself only taken along.
@@ -253,6 +303,7 @@ impl Spread<'_> {
         self.facts.policy.unlink_foreign
             && !self.is_ours(from)
             && !self.judgements[from].keep
+            && !self.holds.unread.contains_key(&from)
             && !resource.is(Trait::Caller)
             && binding.is_none_or(|binding| binding.unlinks(&resource.key, &self.graph[to].key))
     }
@@ -276,8 +327,10 @@ impl Spread<'_> {
     fn hold_network(&mut self, at: usize) {
         let (graph, resource) = (self.graph, &self.graph[at]);
         // A NAT gateway that merely could not be deleted is no reason to keep the rest.
-        let plumbing =
-            self.is_ours(at) && graph.targets(at, &[Link::GoesWith]).any(|to| graph[to].is(Trait::ServesTenants));
+        // Nor is one that is kept with its network.
+        let in_kept_network = graph.networks(at).any(|network| self.judgements[network].verdict == Verdict::Kept);
+        let plumbing = (self.is_ours(at) || (in_kept_network && self.judgements[at].verdict == Verdict::Kept))
+            && graph.targets(at, &[Link::GoesWith]).any(|to| graph[to].is(Trait::ServesTenants));
         let occupies = (resource.is(Trait::Interface) || resource.is(Trait::Node)) && !plumbing;
         let borrowed = resource.used_by().is_some() && serves_tenants(graph, self.judgements, at);
         if !occupies && !borrowed {
@@ -308,9 +361,11 @@ impl Spread<'_> {
         let (graph, judgements) = (self.graph, self.judgements);
         let stays = |at: usize| self.holds.held[at] && self.is_ours(at);
         let runs = |at: usize| graph[at].is(Trait::Node) || graph[at].is(Trait::ControlPlane);
-        let Some(running) =
-            graph.indices().find(|&at| runs(at) && (stays(at) || judgements[at].verdict == Verdict::Kept))
-        else {
+        let may_be_ours = |at: usize| match judgements[at].verdict {
+            Verdict::Suspect => graph[at].looks_like_ours(),
+            verdict => verdict == Verdict::Kept,
+        };
+        let Some(running) = graph.indices().find(|&at| runs(at) && (stays(at) || may_be_ours(at))) else {
             return;
         };
         for at in graph.indices().filter(|&at| judgements[at].verdict == Verdict::Shared) {

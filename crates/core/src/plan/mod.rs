@@ -2,8 +2,9 @@
 //!
 //! # Guarantees
 //! - Every verdict carries its evidence.
-//! - Every step is on a resource that is ours and that nothing staying needs, with three exceptions: our `shared` tag
-//!   is removed, a resource is spared from a cascade, and `--unlink-foreign` removes a reference.
+//! - Every step is on a resource that is ours and that nothing staying needs, with these exceptions: our tags are
+//!   removed from what is shared, kept data is tagged, a resource is spared from a cascade, a security group of ours that
+//!   cannot be deleted loses its rules that name our other groups, and `--unlink-foreign` removes a reference.
 //! - The steps form no cycle.
 //!
 //! # Caveats
@@ -11,6 +12,7 @@
 
 mod graph;
 mod holds;
+mod keeping;
 mod ownership;
 mod placement;
 mod roots;
@@ -129,7 +131,8 @@ impl Plan {
 
     /// The writes whose failure would keep a resource from going, each with that resource.
     pub fn needed_writes(&self) -> impl Iterator<Item = (usize, Write)> {
-        let needed = self.nodes.iter().filter(|node| !matches!(node.task, Task::Write(Action::Stop | Action::Mark)));
+        let optional = |node: &Node| matches!(node.task, Task::Write(Action::Stop | Action::Mark | Action::TagKept));
+        let needed = self.nodes.iter().filter(move |node| !optional(node));
         needed.filter_map(|node| Some((node.purpose, self.write(node)?)))
     }
 

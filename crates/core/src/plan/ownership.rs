@@ -9,10 +9,9 @@
 
 use std::collections::HashMap;
 
-use super::graph::BELONGING;
 use super::placement::{Side, sides};
-use super::{Facts, Graph, Verdict};
-use crate::{Claim, DataChoice, Key, Link, Trait};
+use super::{Facts, Graph, Verdict, keeping};
+use crate::{Claim, Key, Link, Trait};
 
 /// The sort of evidence behind a verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,11 +47,13 @@ pub(crate) struct Judgement {
     pub via: Option<Key>,
     /// It must not be changed, whatever the verdict.
     pub keep: bool,
+    /// `--data keep` keeps it, and no tag records that yet.
+    pub tag_as_kept: bool,
 }
 
 impl Judgement {
-    fn new(verdict: Verdict, evidence: impl Into<String>) -> Self {
-        Self { verdict, basis: Basis::None, evidence: evidence.into(), via: None, keep: false }
+    pub(super) fn new(verdict: Verdict, evidence: impl Into<String>) -> Self {
+        Self { verdict, basis: Basis::None, evidence: evidence.into(), via: None, keep: false, tag_as_kept: false }
     }
 
     fn ours(basis: Basis, evidence: impl Into<String>, via: Option<&Key>) -> Self {
@@ -87,7 +88,7 @@ pub(super) fn judge(graph: &Graph, facts: Facts<'_>) -> Vec<Judgement> {
     court.settle(&pointers, &graph.indices().collect::<Vec<_>>());
     let mut judgements: Vec<_> =
         graph.indices().map(|at| court.decided[at].clone().unwrap_or_else(|| court.unproven(at))).collect();
-    spare(graph, facts, &mut judgements);
+    keeping::apply(graph, facts, &mut judgements);
     judgements
 }
 
@@ -301,7 +302,9 @@ impl<'a> Court<'a> {
     /// The verdict on what no rule has made ours.
     fn unproven(&self, at: usize) -> Judgement {
         let resource = &self.graph[at];
-        if let Some(network) = self.our_network(at).filter(|_| resource.is(Trait::Workload)) {
+        // One with another cluster's tag is that cluster's workload, and no candidate for `--adopt`.
+        let unclaimed = resource.is(Trait::Workload) && resource.used_by().is_none();
+        if let Some(network) = self.our_network(at).filter(|_| unclaimed) {
             return Judgement::new(Verdict::Suspect, format!("unmarked, in {network}"));
         }
         if let Some(ours) = resource.points_at.iter().find_map(|address| self.our_answer(address)) {
@@ -317,38 +320,5 @@ impl<'a> Court<'a> {
             _ => String::new(),
         };
         Judgement::new(Verdict::Foreign, evidence)
-    }
-}
-
-/// Applies every reason to keep something, and hands it down to its parts.
-fn spare(graph: &Graph, facts: Facts<'_>, judgements: &mut [Judgement]) {
-    let mut dependents: HashMap<usize, Vec<usize>> = HashMap::new();
-    let mut pending = Vec::new();
-    for at in graph.indices() {
-        let judgement = &judgements[at];
-        let ours = judgement.verdict == Verdict::Ours;
-        if ours {
-            let source = judgement.via.as_ref().filter(|_| judgement.basis != Basis::PlacedMark);
-            for owner in graph.targets(at, &BELONGING).chain(source.and_then(|via| graph.find(via))) {
-                dependents.entry(owner).or_default().push(at);
-            }
-        }
-        let data = ours && graph[at].is(Trait::Data) && facts.policy.data == Some(DataChoice::Keep);
-        let why = facts.policy.keeps(&graph[at]).or_else(|| data.then(|| "workload data, --data keep".into()));
-        pending.extend(why.map(|why| (at, why, None)));
-    }
-    let mut next = 0;
-    while let Some((at, why, via)) = pending.get(next).cloned() {
-        next += 1;
-        if judgements[at].keep {
-            continue;
-        }
-        if judgements[at].verdict != Verdict::Foreign {
-            judgements[at] = Judgement { via, ..Judgement::new(Verdict::Kept, why) };
-        }
-        judgements[at].keep = true;
-        let key = &graph[at].key;
-        let parts = dependents.remove(&at).unwrap_or_default();
-        pending.extend(parts.into_iter().map(|part| (part, format!("stays with {key}"), Some(key.clone()))));
     }
 }

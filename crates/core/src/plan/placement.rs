@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{Facts, Graph};
-use crate::{Claim, Inventory, Key, Resource, Trait};
+use crate::{Claim, Inventory, Key, Link, Resource, Trait};
 
 /// Which of the clusters of this name a marked resource belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,7 +69,8 @@ fn reach(graph: &Graph, sides: &[Side], side: Side) -> Vec<Option<usize>> {
     let mut via = vec![None; sides.len()];
     let mut pending: Vec<usize> = graph.indices().filter(|&at| sides[at] == side && ours_by_name(at)).collect();
     while let Some(at) = pending.pop() {
-        for &(_, next) in graph.links_from(at).iter().chain(graph.links_to(at)) {
+        let links = graph.links_from(at).iter().chain(graph.links_to(at));
+        for &(_, next) in links.filter(|(link, _)| *link != Link::Dangles) {
             if sides[next] == Side::Unknown && via[next].is_none() && ours_by_name(next) {
                 via[next] = Some(at);
                 pending.push(next);

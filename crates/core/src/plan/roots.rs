@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use super::graph::BELONGING;
 use super::{Plan, Reason, Relation, Verdict};
 use crate::memory::Cause;
-use crate::{Claim, State, Trait};
+use crate::{State, Trait};
 
 /// Something that stays on its own account, and that is left over or holds what is.
 #[derive(Clone, Debug)]
@@ -61,10 +61,8 @@ impl Plan {
             let kept_with = self.judgements[at].via.as_ref().and_then(|via| graph.find(via));
             // A default group belongs to its network, but the network is not what names us.
             let owner = graph.targets(at, &BELONGING).filter(|&to| !graph[to].is(Trait::Network)).find(theirs);
-            let unclaimed =
-                !resource.claims.iter().any(|claim| matches!(claim, Claim::OtherOwned(_) | Claim::UsedBy(_)));
             let would_be_ours = resource.is(Trait::Plumbing)
-                && unclaimed
+                && !resource.is_another_clusters()
                 && self.verdict(at) == Verdict::Foreign
                 && graph.networks(at).any(|network| !theirs(&network));
             let user = graph.users(at).filter(|_| would_be_ours || resource.is(Trait::Interface)).find(theirs);
@@ -133,6 +131,7 @@ impl Plan {
             contacts.iter().flat_map(|&contact| &self.holds.edges[contact]).map(|&(_, relation)| relation);
         match (judgement.verdict, resource.used_by()) {
             _ if resource.state == State::Going => Cause::new(Reason::Deleting, ""),
+            _ if let Some(call) = self.holds.unread.get(&at) => Cause::new(Reason::Gap, call),
             (Verdict::Suspect, _) => Cause::new(Reason::Suspect, &judgement.evidence),
             (Verdict::Kept, _) => Cause::new(Reason::Kept, &judgement.evidence),
             (_, Some(cluster)) if tenant => Cause::new(Reason::UsedByOtherCluster, cluster),

@@ -64,6 +64,9 @@ pub(super) fn order(graph: &Graph, judgements: &[Judgement], holds: &Holds, fact
     builder.put_last();
     builder.put_creators_first();
     builder.add_untags();
+    for at in graph.indices().filter(|&at| judgements[at].tag_as_kept) {
+        builder.add(Task::Write(Action::TagKept), at, Vec::new());
+    }
     builder.nodes
 }
 
@@ -150,6 +153,10 @@ impl Builder<'_> {
             for owner in graph.targets(at, &[Link::DiesWith]) {
                 self.unlink(at, owner, owner, Vec::new());
             }
+            // If it had to keep its rules, the holds would have kept the groups that they name.
+            for named in graph.targets(at, &[Link::Refers]).filter(|_| self.judgements[at].verdict == Verdict::Ours) {
+                self.unlink(at, named, named, vec![nodes_told]);
+            }
             return;
         };
         let gone = Some(ending.gone);
@@ -175,6 +182,7 @@ impl Builder<'_> {
                 // A part of something of ours does not need the other as evidence.
                 Link::Serves | Link::Mirrors if self.judgements[at].basis == Basis::Part => {}
                 Link::Serves | Link::Mirrors => self.hint(self.first_write(to), gone),
+                Link::Dangles => {}
             }
         }
     }

@@ -5,6 +5,7 @@ mod killing;
 mod misleading;
 mod polling;
 mod random_accounts;
+mod suggestions;
 
 use std::time::Duration;
 

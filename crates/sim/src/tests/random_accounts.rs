@@ -115,6 +115,7 @@ impl Maker {
         if self.policy.data != Some(DataChoice::Delete) {
             self.truth.cannot_be_clean |= self.policy.data.is_none();
             self.truth.allowed.insert((Action::Unlink, volume.clone()));
+            self.truth.allowed.extend(self.policy.data.map(|_| (Action::TagKept, volume.clone())));
             self.truth.must_stay.insert(volume.clone());
             self.truth.kept.insert(volume);
         }
