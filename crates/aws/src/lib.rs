@@ -25,6 +25,7 @@ mod scan;
 mod session;
 mod settings;
 mod store;
+mod usage;
 
 pub use listed::kinds;
 pub use permissions::policy;

@@ -1,8 +1,9 @@
 //! Reads a resource's tags as claims. All mark families are read together, as one cluster, and matched exactly.
 //!
 //! Selectors (`karpenter.sh/discovery`, `kubernetes.io/role/*`, `ebs.csi.aws.com/cluster`) are not marks, and neither is
-//! a cluster's key with any value but `owned` or `shared`.
+//! a cluster's key with any value but `owned` or `shared`. `other_tools` reads what else names the cluster.
 
+mod other_tools;
 pub(crate) mod signs;
 
 use std::collections::BTreeMap;
@@ -56,7 +57,7 @@ pub(crate) const KEY_STARTS: [&str; 10] = [
 ];
 
 /// Keys that hold the UUID of the OpenShift cluster that owns the resource.
-const ID_KEYS: [&str; 2] = ["openshiftClusterID", "tectonicClusterID"];
+pub(crate) const ID_KEYS: [&str; 2] = ["openshiftClusterID", "tectonicClusterID"];
 
 /// How the keys that mark a backup begin.
 const BACKUP_KEYS: [(&str, &str); 5] = [
@@ -67,10 +68,40 @@ const BACKUP_KEYS: [(&str, &str); 5] = [
     ("dlm:managed", "Data Lifecycle Manager"),
 ];
 
+/// The detail of the default VPC, and of the subnets and gateway that AWS made with it.
+pub(crate) const OF_DEFAULT_VPC: &str = "of-default-vpc";
+
+/// The detail that holds, a line each, the keys to remove from a shared resource.
+pub(crate) const OUR_TAGS: &str = "our-tags";
+
+/// Gardener writes `1` for `owned`, and its clusters' names all begin alike.
+fn meaning<'a>(name: &str, value: &'a str) -> &'a str {
+    if value == "1" && name.starts_with("shoot--") { "owned" } else { value }
+}
+
+/// Takes back what our tags claim, and has the resource listed with the reason. Returns that text, if it had such a tag.
+pub(crate) fn disown(resource: &mut Resource, why: &str) -> Option<String> {
+    let tag = |claim: &Claim| match claim {
+        Claim::Owned(tag) | Claim::OwnedByMaker(tag) | Claim::Weak(tag) => Some(tag.clone()),
+        _ => None,
+    };
+    resource.mention = Some(format!("it has the {}, but {why}", resource.claims.iter().find_map(tag)?));
+    resource.claims.retain(|claim| tag(claim).is_none());
+    resource.mention.clone()
+}
+
+pub(crate) fn disown_default(resource: &mut Resource) {
+    let why = "it is the default VPC or a part of it, which decom never deletes";
+    disown(resource, why);
+    resource.claims.push(Claim::Stranger(why.into()));
+    resource.traits.insert(Trait::Borrowed);
+    resource.details.insert(OF_DEFAULT_VPC, String::new());
+}
+
 /// The cluster that a tag marks as the owner.
 pub(crate) fn cluster_named_by<'a>(key: &'a str, value: &'a str) -> Option<&'a str> {
     match split(key) {
-        Some((_, name)) => (value == "owned").then_some(name),
+        Some((_, name)) => (meaning(name, value) == "owned").then_some(name),
         None => (NAME_KEYS.contains(&key) || ID_KEYS.contains(&key)).then_some(value),
     }
 }
@@ -111,6 +142,10 @@ pub(crate) fn means_data(key: &str) -> bool {
         .any(|prefix| key.starts_with(prefix))
 }
 
+fn is_shared(claim: &Claim) -> bool {
+    matches!(claim, Claim::Shared(_))
+}
+
 /// The names that CAPA marks one EKS cluster's resources with.
 #[derive(Debug)]
 pub(crate) struct TwoNames {
@@ -128,6 +163,8 @@ pub(crate) struct Marks {
     /// Names that `metadata.json` gives only together with other tags, or not as an identifier at all.
     partial_names: Vec<String>,
     ids: Vec<String>,
+    /// What people call an OpenShift cluster: its infraID without the random part, and the first label of its domain.
+    short_names: Vec<String>,
     identifiers: Vec<Tags>,
     /// The name has a random part.
     pub unique: bool,
@@ -161,7 +198,15 @@ impl Marks {
         let mut ids: Vec<String> = single.iter().flat_map(|tags| named(tags, true)).collect();
         ids.extend(settings.cluster_id.clone().filter(|id| !partial_names.contains(id) && !ids.contains(id)));
         partial_names.push(target.cluster.clone());
+        let stems = names.iter().filter_map(|name| name.rsplit_once('-')).filter(|(_, random)| random.len() == 5);
+        let label = settings.domain.as_deref().and_then(|domain| domain.split('.').next());
         Self {
+            short_names: stems
+                .map(|(stem, _)| stem)
+                .chain(label)
+                .filter(|it| !it.is_empty())
+                .map(String::from)
+                .collect(),
             cluster: target.cluster.clone(),
             names,
             partial_names,
@@ -176,6 +221,19 @@ impl Marks {
 
     pub fn is_ours(&self, name: &str) -> bool {
         self.all_names().any(|ours| ours == name)
+    }
+
+    pub fn is_our_id(&self, id: &str) -> bool {
+        self.ids.iter().any(|ours| ours == id)
+    }
+
+    /// Every name and id of the cluster, also those that are no evidence.
+    pub fn every_name(&self) -> impl Iterator<Item = &str> {
+        self.all_names().chain(self.short_names.iter().chain(&self.ids).map(String::as_str))
+    }
+
+    fn goes_by(&self, name: &str) -> bool {
+        self.every_name().any(|ours| ours == name)
     }
 
     /// `names`, and the one that was learnt.
@@ -246,6 +304,8 @@ impl Marks {
                 ask(format!("{prefix}{name}"), "owned");
                 ask(format!("{prefix}{name}"), "shared");
             }
+            // What Gardener, kubespray and old installers write instead.
+            ["1", "member", "true"].into_iter().for_each(|value| ask(format!("{KUBERNETES}{name}"), value));
             name_keys.iter().for_each(|key| ask(key.to_string(), name));
         }
         for (key, value) in
@@ -259,8 +319,14 @@ impl Marks {
     /// Adds the claims and traits that follow from the resource's tags.
     pub fn read(&self, resource: &mut Resource) {
         let kind = &*resource.key.kind;
-        let mut claims: Vec<Claim> =
-            resource.tags.iter().filter_map(|(key, value)| self.claim(resource, key, value)).collect();
+        let (mut claims, mut our_tags) = (Vec::new(), Vec::new());
+        for (key, value) in &resource.tags {
+            let claim = self.claim(resource, key, value).or_else(|| self.other_tools_claim(resource, key, value));
+            let ours = matches!(claim, Some(Claim::Shared(_) | Claim::Owned(_) | Claim::Weak(_)));
+            our_tags.extend((ours || (key == LEGACY && self.is_ours(value))).then_some(key.as_str()));
+            claims.extend(claim);
+        }
+        let our_tags = our_tags.join("\n");
         let joint = self
             .identifiers
             .iter()
@@ -272,18 +338,25 @@ impl Marks {
             ))
         }));
         self.weigh_names(resource, &mut claims);
+        self.weigh_shared(resource, &mut claims);
         // The plan shows the first claim, so the mark that everybody knows comes first.
         claims.sort_by_key(|claim| !matches!(claim, Claim::Owned(text) if text.contains(KUBERNETES)));
         if [names::SNAPSHOT, names::IMAGE].contains(&kind) {
             let backup = BACKUP_KEYS.iter().find(|(start, _)| resource.tags.keys().any(|key| key.starts_with(start)));
             claims.extend(backup.map(|(_, maker)| Claim::Keep(format!("a backup made by {maker}"))));
         }
-        if [names::VOLUME, names::SNAPSHOT, names::FILE_SYSTEM].contains(&kind)
-            && resource.tags.keys().any(|key| means_data(key))
-        {
+        let has_data_tag = || resource.tags.keys().any(|key| means_data(key));
+        if kind == names::FILE_SYSTEM || ([names::VOLUME, names::SNAPSHOT].contains(&kind) && has_data_tag()) {
             resource.traits.insert(Trait::Data);
         }
+        resource.details.extend(claims.iter().any(is_shared).then_some((OUR_TAGS, our_tags)));
         resource.claims.extend(claims);
+        if !resource.is_marked() && !resource.is_another_clusters() {
+            resource.mention = self.mentioned_in(resource);
+        }
+        if resource.details.contains_key(OF_DEFAULT_VPC) {
+            disown_default(resource);
+        }
         if let Some(region) = served_region(resource).filter(|_| resource.is_marked()).map(String::from)
             && resource.traits.remove(&Trait::AccountWide)
             && region != self.region
@@ -298,7 +371,6 @@ impl Marks {
     fn weigh_names(&self, resource: &Resource, claims: &mut Vec<Claim>) {
         let (kind, cluster) = (&*resource.key.kind, resource.detail("cluster"));
         let of_eks = [names::EKS_CLUSTER, names::NODE_GROUP, names::FARGATE_PROFILE].contains(&kind);
-        let is_shared = |claim: &Claim| matches!(claim, Claim::Shared(_));
         if kind == names::STACK && claims.iter().any(is_shared) {
             claims.retain(|claim| !is_shared(claim) && !matches!(claim, Claim::Owned(_)));
         } else if of_eks {
@@ -319,6 +391,26 @@ impl Marks {
         });
     }
 
+    /// Where taking our tags off would leave a part of the cluster running unseen, or would leave its name as evidence.
+    fn weigh_shared(&self, resource: &Resource, claims: &mut Vec<Claim>) {
+        let (kind, owned) = (&*resource.key.kind, claims.iter().any(|claim| matches!(claim, Claim::Owned(_))));
+        if !claims.iter().any(is_shared) || claims.iter().any(|claim| matches!(claim, Claim::OwnedByMaker(_))) {
+            return;
+        }
+        // KubeOne writes `shared` on its own nodes, and Tectonic on the VPC that it made.
+        let by_kubeone = resource.tags.get("Cluster").is_some_and(|name| self.is_ours(name));
+        let runs = [names::INSTANCE, names::SCALING_GROUP].contains(&kind);
+        if (runs && (owned || by_kubeone)) || (owned && resource.tags.contains_key(ID_KEYS[1])) {
+            claims.retain(|claim| !is_shared(claim) && !matches!(claim, Claim::Owned(_)));
+            claims
+                .push(Claim::Lookalike("one tag says that it is shared, and another that it is the cluster's".into()));
+        } else if self.is_ours(resource.detail("cluster")) {
+            claims.push(Claim::Keep(
+                "it is tagged as shared; without that tag its name would make it the cluster's".into(),
+            ));
+        }
+    }
+
     /// What to add to evidence that rests on `name`.
     fn as_second_name(&self, name: &str) -> String {
         let given = self.names.first().filter(|_| self.learnt_name() == Some(name));
@@ -334,14 +426,17 @@ impl Marks {
         let tag = || format!("tag {key}={value}{}", self.as_second_name(split(key).map_or(value, |(_, name)| name)));
         let partial = |name: &str| self.partial_names.iter().any(|partial| partial == name);
         if let Some((prefix, name)) = split(key) {
-            return match (value, self.is_ours(name)) {
+            return match (meaning(name, value), self.is_ours(name)) {
                 ("owned", true) if prefix == KUBERNETES => Some(Claim::Owned(tag())),
                 ("owned", true) => Some(Claim::OwnedByMaker(tag())),
                 ("shared", true) => Some(Claim::Shared(key.into())),
                 _ if self.is_alias(resource, prefix, name) => None,
                 ("owned", false) if partial(name) => Some(Claim::Weak(tag())),
                 ("owned", false) => Some(Claim::OtherOwned(name.into())),
-                ("shared", false) if !partial(name) => Some(Claim::UsedBy(name.into())),
+                // The cloud controller takes its key with any value to mean that the cluster uses the resource.
+                (_, false) if !partial(name) && (value == "shared" || prefix == KUBERNETES) => {
+                    Some(Claim::UsedBy(name.into()))
+                }
                 _ => None,
             };
         }
@@ -362,6 +457,9 @@ impl Marks {
         }
         let kind = &*resource.key.kind;
         let by_eksctl = EKSCTL.contains(&key);
+        // EKS writes these only on what it makes, and nobody can remove a key that begins with `aws:`.
+        let by_eks = key.starts_with("aws:")
+            || (key == "eks:cluster-name" && [names::INSTANCE, names::SCALING_GROUP].contains(&kind));
         let made_by_stack = kind == names::STACK
             || resource
                 .tags
@@ -377,7 +475,7 @@ impl Marks {
         };
         match self.is_ours(value) {
             true if weak => Some(Claim::Weak(tag())),
-            true if by_eksctl && made_by_stack => Some(Claim::OwnedByMaker(tag())),
+            true if by_eks || (by_eksctl && made_by_stack) => Some(Claim::OwnedByMaker(tag())),
             true => Some(Claim::Owned(tag())),
             false if partial(value) => Some(Claim::Weak(tag())),
             false if self.is_alias(resource, KUBERNETES, value) => None,
@@ -414,7 +512,11 @@ mod tests {
         for (kind, tags, expected) in [
             ("vpc", vec![("kubernetes.io/cluster/shop", "owned")], vec!["Owned"]),
             ("vpc", vec![("kubernetes.io/cluster/shop2", "owned")], vec!["OtherOwned"]),
-            ("vpc", vec![("kubernetes.io/cluster/shop", "Owned")], vec![]),
+            ("vpc", vec![("kubernetes.io/cluster/shop", "Owned")], vec!["Lookalike"]),
+            ("instance", vec![("kubernetes.io/cluster/shoot--a--b", "1")], vec!["OtherOwned"]),
+            ("instance", vec![("kubernetes.io/cluster/shop", "shared"), ("Cluster", "shop")], vec!["Lookalike"]),
+            ("iam-role", vec![("owned-by.kubermatic.k8c.io/shop", "")], vec!["Owned"]),
+            ("iam-role", vec![("rosa_cluster_name", "shop"), ("env", "shop")], vec!["Lookalike"]),
             ("vpc", vec![("KubernetesCluster", "shop")], vec!["Weak"]),
             ("volume", vec![("KubernetesCluster", "shop")], vec!["Owned"]),
             ("volume", vec![("KubernetesCluster", "shop"), ("kubernetes.io/cluster/shop", "1")], vec![]),
@@ -439,7 +541,7 @@ mod tests {
             ("subnet", vec![eksctl, shared], vec!["Owned", "Shared"]),
             ("subnet", vec![eksctl, shared, made], vec!["OwnedByMaker", "Shared"]),
             ("stack", vec![eksctl, shared], vec!["OwnedByMaker"]),
-            ("stack", vec![shared, ("kubernetes.io/cluster/other", "1")], vec![]),
+            ("stack", vec![shared, ("kubernetes.io/cluster/other", "1")], vec!["UsedBy"]),
             ("stack", vec![("KubernetesCluster", "shop")], vec!["Weak"]),
             ("eks-cluster", vec![shared], vec![]),
         ] {

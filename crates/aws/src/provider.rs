@@ -5,15 +5,18 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use decom_core::{
-    Action, Advice, Claim, Fault, FaultClass, Identity, Inventory, Key, Link, Observe, Presence, Provider, Resource,
-    Scope, State, Trait, Write,
+    Action, Advice, Claim, Fault, FaultClass, Identity, Inventory, KEPT_DATA_TAG, Key, Link, Observe, Presence,
+    Provider, Resource, Scope, State, Trait, Write,
 };
 use futures::future::join_all;
 use tokio::sync::OnceCell;
 
-use crate::api::Api;
+use crate::api::{Api, one_attempt};
 use crate::kinds::{self, Found, KINDS, Kind, ties};
-use crate::{join, namesake, permissions};
+use crate::namesake::Elsewhere;
+use crate::scan::tagging;
+use crate::usage::Usage;
+use crate::{join, permissions};
 
 /// The most values that an EC2 filter takes.
 const FILTER_VALUES: usize = 200;
@@ -23,12 +26,13 @@ pub(crate) struct Aws {
     /// The newest listing of each entry of the table.
     listings: Mutex<BTreeMap<usize, Found>>,
     /// Asked once, and only if something account-wide depends on the answer.
-    namesake: OnceCell<Option<String>>,
+    elsewhere: OnceCell<Elsewhere>,
+    usage: Mutex<Usage>,
 }
 
 impl Aws {
     pub fn new(api: Api) -> Self {
-        Self { api, listings: Mutex::default(), namesake: OnceCell::new() }
+        Self { api, listings: Mutex::default(), elsewhere: OnceCell::new(), usage: Mutex::default() }
     }
 
     async fn list(&self, number: usize, kind: &dyn Kind, scope: &Scope) -> Result<(), Fault> {
@@ -71,6 +75,42 @@ impl Aws {
         self.api.memo.leads.unfollowed(inventory).or_else(|| self.api.memo.foreign.to_read_again(inventory))
     }
 
+    async fn search_other_regions(&self, inventory: &mut Inventory) {
+        let by_name = |it: &Resource| {
+            it.is_marked() || it.claims.iter().any(|claim| matches!(claim, Claim::Named(_) | Claim::Shared(_)))
+        };
+        let (unique, ours) = (self.api.marks.unique, || inventory.resources.values().filter(|it| by_name(it)));
+        // An infraID is in one region. If that is not this one, `metadata.json` has the wrong region.
+        if unique && ours().any(|it| !it.is(Trait::AccountWide)) {
+            self.elsewhere.get_or_init(|| async { Elsewhere::default() }).await;
+        }
+        if ours().any(|it| it.is(Trait::AccountWide)) {
+            self.elsewhere.get_or_init(|| Elsewhere::look(&self.api)).await.apply(unique, inventory);
+        }
+    }
+
+    async fn write(&self, writes: &[Write]) -> Vec<Result<Presence, Fault>> {
+        let kind_of = |write: &Write| self.api.memo.foreign.check(writes).and(kinds::named(&write.resource.key.kind));
+        match writes.first().map(|write| (write.action, kind_of(write))) {
+            None => Vec::new(),
+            Some((_, Err(fault))) => vec![Err(fault); writes.len()],
+            Some((Action::Delete, Ok(kind))) => {
+                kind.delete_many(&self.api, &writes.iter().map(|write| &*write.resource).collect::<Vec<_>>()).await
+            }
+            Some((_, Ok(kind))) => join_all(writes.iter().map(|write| self.change(kind, write))).await,
+        }
+    }
+
+    async fn change(&self, kind: &dyn Kind, write: &Write) -> Result<Presence, Fault> {
+        match write.action {
+            Action::TagKept if tagging::can_tag(&write.resource) => {
+                tagging::tag(&self.api, std::slice::from_ref(&write.resource), KEPT_DATA_TAG, Some("true")).await?
+            }
+            _ => kind.change(&self.api, write).await?,
+        }
+        Ok(Presence::Live)
+    }
+
     /// A node's record or route goes before the node, so here its protection cannot wait to be learnt from a refusal.
     async fn read_protection_of_served_nodes(&self, inventory: &mut Inventory) {
         let resources = || inventory.resources.values();
@@ -111,12 +151,12 @@ impl Observe for Aws {
             inventory = self.list_and_join(&more).await?;
         }
         self.read_protection_of_served_nodes(&mut inventory).await;
-        let by_name = |it: &Resource| {
-            it.is_marked() || it.claims.iter().any(|claim| matches!(claim, Claim::Named(_) | Claim::Shared(_)))
-        };
-        if !self.api.marks.unique && inventory.resources.values().any(|it| it.is(Trait::AccountWide) && by_name(it)) {
-            inventory.namesake = self.namesake.get_or_init(|| namesake::look(&self.api)).await.clone();
+        if *scope == Scope::Everything {
+            let usage = Usage::read(&self.api, &inventory).await?;
+            *self.usage.lock().unwrap_or_else(PoisonError::into_inner) = usage;
         }
+        self.usage.lock().unwrap_or_else(PoisonError::into_inner).apply(&mut inventory);
+        self.search_other_regions(&mut inventory).await;
         Ok(inventory)
     }
 
@@ -156,6 +196,7 @@ impl Observe for Aws {
         let kind = kinds::named(&resource.key.kind).ok();
         let words = match advice {
             Advice::Unlink(other) => kind?.unlink_command(resource, other)?,
+            Advice::UnlinkEgress(other) => kind?.unlink_egress_command(resource, other)?,
             _ => kinds::show_command(kind, resource)?,
         };
         Some([vec!["aws".into()], words, vec!["--region".into(), self.api.identity.region.clone()]].concat())
@@ -177,21 +218,6 @@ impl Provider for Aws {
     }
 
     async fn apply(&self, writes: &[Write]) -> Vec<Result<Presence, Fault>> {
-        let kind_of = |write: &Write| self.api.memo.foreign.check(writes).and(kinds::named(&write.resource.key.kind));
-        match writes.first().map(|write| (write.action, kind_of(write))) {
-            None => Vec::new(),
-            Some((_, Err(fault))) => vec![Err(fault); writes.len()],
-            Some((Action::Delete, Ok(kind))) => {
-                kind.delete_many(&self.api, &writes.iter().map(|write| &*write.resource).collect::<Vec<_>>()).await
-            }
-            Some((_, Ok(kind))) => {
-                join_all(
-                    writes
-                        .iter()
-                        .map(|write| async move { kind.change(&self.api, write).await.map(|()| Presence::Live) }),
-                )
-                .await
-            }
-        }
+        one_attempt(self.write(writes)).await
     }
 }

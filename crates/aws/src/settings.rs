@@ -1,12 +1,15 @@
 //! What `metadata.json` says about a cluster on AWS, in every shape that the installer has written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use decom_core::{Key, Metadata, Target, UsageError};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::marks::{Tags, cluster_named_by};
+use crate::marks::{ID_KEYS, Tags, cluster_named_by};
+
+/// The installer writes three at most, and each costs calls in every listing.
+const MOST_IDENTIFIERS: usize = 64;
 
 /// What is known of a cluster beyond its name. The default knows nothing more.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,8 +40,29 @@ impl Settings {
         Self { borrowed: borrowed.into_iter().collect(), ..Self::default() }
     }
 
+    /// The one cluster that the identifiers name: by its name or, if they give none, by its id.
+    fn only_name(&self) -> Result<&str, UsageError> {
+        let named = |by_id: bool| -> BTreeSet<&str> {
+            let tags = self.identifiers.iter().flatten().filter(|(key, _)| ID_KEYS.contains(&key.as_str()) == by_id);
+            tags.filter_map(|(key, value)| cluster_named_by(key, value)).collect()
+        };
+        match Vec::from_iter(Some(named(false)).filter(|names| !names.is_empty()).unwrap_or_else(|| named(true)))[..] {
+            [name] => Ok(name),
+            ref names => Err(UsageError::new(format!(
+                "there is no `infraID` or `clusterName`, and the identifiers name several clusters: {}",
+                names.join(", ")
+            ))),
+        }
+    }
+
     /// Refuses an identifier that could match more than one cluster.
     pub(crate) fn check(&self) -> Result<(), UsageError> {
+        if self.identifiers.len() > MOST_IDENTIFIERS
+            || self.identifiers.iter().any(|tags| tags.len() > MOST_IDENTIFIERS)
+        {
+            let limit = format!("the limit is {MOST_IDENTIFIERS} identifiers, and {MOST_IDENTIFIERS} tags in each");
+            return Err(UsageError::new(format!("`aws.identifier` is too long: {limit}")));
+        }
         for (number, tags) in (1..).zip(&self.identifiers) {
             let refuse = |problem: &str| UsageError::new(format!("identifier {number} {problem}"));
             if tags.is_empty() {
@@ -77,9 +101,10 @@ pub fn from_metadata(metadata: &Metadata) -> Result<(Target, Settings, String), 
         borrowed: Vec::new(),
     };
     settings.check()?;
-    let name = metadata.infra_id.as_ref().or(metadata.cluster_name.as_ref());
-    let mut target =
-        Target::new(name.ok_or_else(|| UsageError::new("the cluster name is empty: no `infraID` or `clusterName`"))?)?;
+    let mut target = match metadata.infra_id.as_ref().or(metadata.cluster_name.as_ref()) {
+        Some(name) => Target::new(name)?,
+        None => Target::new(settings.only_name()?)?,
+    };
     target.unique = metadata.infra_id.is_some();
     let tagged = settings.identifiers.iter().flatten().filter_map(|(key, value)| cluster_named_by(key, value));
     for id in metadata.cluster_id.as_deref().into_iter().chain(tagged) {
@@ -175,6 +200,7 @@ mod tests {
             (json!([{"kubernetes.io/cluster/": "owned"}]), "empty"),
             (json!([{"openshiftClusterID": ""}]), "empty"),
             (json!(["a"]), "maps of tags"),
+            (json!(vec![json!({"kubernetes.io/cluster/a": "owned"}); 65]), "the limit is 64 identifiers"),
         ] {
             assert!(with_identifier(identifier.clone()).unwrap_err().contains(cause), "{identifier}");
         }

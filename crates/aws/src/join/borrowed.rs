@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use decom_core::{Claim, Key, Link, Resource};
+use decom_core::{Claim, Key, Link, Resource, Trait};
 
 use super::Resources;
 use crate::kinds::names;
@@ -23,9 +23,11 @@ pub(super) fn spare(borrowed: &[Key], resources: &mut Resources) {
     if borrowed.is_empty() {
         return;
     }
-    // An Elastic IP may be named by its address.
+    // An Elastic IP may be named by its address, and a zone or an image by its name.
     let is_named = |it: &Resource| {
-        let spelt = |key: &Key| key.id == it.key.id || it.addresses.iter().any(|address| **address == *key.id);
+        let name = it.name.iter().filter(|_| [names::ZONE, names::IMAGE].contains(&&*it.key.kind));
+        let spelt =
+            |key: &Key| key.id == it.key.id || it.addresses.iter().chain(name.clone()).any(|it| **it == *key.id);
         borrowed.iter().any(|key| key.kind == it.key.kind && spelt(key))
     };
     // One whose own listing has failed still spares its parts.
@@ -52,6 +54,7 @@ pub(super) fn spare(borrowed: &[Key], resources: &mut Resources) {
         };
         resource.claims.retain(|claim| !matches!(claim, Claim::Owned(_) | Claim::OwnedByMaker(_) | Claim::Weak(_)));
         resource.claims.push(Claim::Stranger(what.into()));
+        resource.traits.insert(Trait::Borrowed);
         resource.remark = Some(evidence).filter(|it| !it.is_empty());
     }
 }
@@ -60,11 +63,19 @@ pub(super) fn spare(borrowed: &[Key], resources: &mut Resources) {
 fn needs(resource: &Resource) -> impl Iterator<Item = &Key> {
     let used = resource.linked(Link::Uses).chain(resource.linked(Link::ReliesOn));
     let network = resource.networks.iter().filter(|_| &*resource.key.kind == names::SUBNET);
-    used.filter(|key| WAYS.contains(&&*key.kind)).chain(network)
+    let own: &[Link] = match &*resource.key.kind {
+        names::PROFILE | names::ROLE => &[Link::Refers],
+        names::CLASSIC_BALANCER | names::BALANCER => &[Link::InGroup, Link::Uses],
+        names::IMAGE => &[Link::Uses],
+        _ => &[],
+    };
+    let own = own.iter().flat_map(|&link| resource.linked(link)).filter(|key| &*key.kind != names::SUBNET);
+    used.filter(|key| WAYS.contains(&&*key.kind)).chain(network).chain(own)
 }
 
-/// A VPC has one internet gateway, which whoever borrows the VPC borrows too.
+/// A VPC has one internet gateway, which whoever borrows the VPC borrows too. So it is with a target group and its load balancer.
 fn is_part(part: &Resource, whole: &Key) -> bool {
     part.linked(Link::GoesWith).chain(part.linked(Link::DiesWith)).any(|owner| owner == whole)
         || (&*part.key.kind == names::INTERNET_GATEWAY && part.networks.contains(whole))
+        || (&*whole.kind == names::TARGET_GROUP && part.linked(Link::Uses).any(|group| group == whole))
 }

@@ -213,7 +213,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn is_balancer(host: &str) -> bool {
+pub(crate) fn is_balancer(host: &str) -> bool {
     host.contains(".elb.") && host.contains(".amazonaws.")
 }
 

@@ -1,17 +1,23 @@
 //! Puts the listings together, and adds the facts that take more than one of them to see. No I/O.
 
 mod borrowed;
+mod defaults;
 mod dns;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use decom_core::{Claim, Gap, Inventory, Key, Link, Price, Resource, Trait};
 
+pub(crate) use self::dns::is_balancer;
 use crate::api::Api;
 use crate::kinds::{Found, names};
+use crate::marks::means_data;
 use crate::prices;
 
 type Resources = BTreeMap<Key, Resource>;
+
+/// The keys by which people say whose a resource is.
+const OWNER_KEYS: [&str; 7] = ["team", "owner", "contact", "project", "application", "app", "service"];
 
 pub(crate) fn join<'a>(api: &Api, listings: impl Iterator<Item = &'a Found> + Clone) -> Inventory {
     let mut inventory = Inventory::default();
@@ -26,6 +32,7 @@ pub(crate) fn join<'a>(api: &Api, listings: impl Iterator<Item = &'a Found> + Cl
         }
     }
     drop_dead_defaults(&mut resources, &inventory.gaps);
+    defaults::ignore_tags(&mut resources);
     find_strangers(&mut resources);
     borrowed::spare(&api.settings.borrowed, &mut resources);
     connect_networks(&mut resources);
@@ -98,14 +105,17 @@ fn attach_disks(resources: &mut Resources, gaps: &[Gap]) {
 fn find_strangers(resources: &mut Resources) {
     let strange = |part: &Resource| {
         let node = part.linked(Link::DiesWith).next().and_then(|node| resources.get(node));
+        let says_whose = |key: &str| means_data(key) || OWNER_KEYS.iter().any(|it| key.eq_ignore_ascii_case(it));
         let unlike = |node: &Resource| {
-            part.tags.iter().any(|(key, value)| !key.starts_with("aws:") && node.tags.get(key) != Some(value))
+            part.is_another_clusters()
+                || part.tags.iter().any(|(key, value)| says_whose(key) && node.tags.get(key) != Some(value))
         };
         node.is_some_and(|node| part.details.contains_key("implied") || unlike(node))
     };
     let added = resources.values().filter(|part| part.details.contains_key("added") && strange(part));
-    let mut strangers: Vec<(Key, &str)> =
-        added.map(|part| (part.key.clone(), "it has tags that its node lacks, or they cannot be read")).collect();
+    let mut strangers: Vec<(Key, &str)> = added
+        .map(|part| (part.key.clone(), "it was added to a node, and its tags name another owner or cannot be read"))
+        .collect();
     let borrowed = of_kind(resources, names::ROUTE_TABLE).filter_map(|table| table.tags.get("AssociatedNatgateway"));
     strangers.extend(borrowed.map(|id| (Key::new(names::NAT_GATEWAY, id), "kops has recorded it as the user's own")));
     for (key, why) in strangers {
@@ -154,13 +164,11 @@ fn connect_networks(resources: &mut Resources) {
 }
 
 fn find_caller(api: &Api, resources: &mut Resources) {
-    let issuers: Vec<Key> = of_kind(resources, names::OIDC_PROVIDER).map(|provider| provider.key.clone()).collect();
     for resource in resources.values_mut().filter(|resource| api.caller.rests_on(&resource.key)) {
         resource.traits.insert(Trait::Caller);
-        // A session from web identity is renewed through the provider that its role trusts. IAM returns that URL-encoded.
-        let trust = resource.detail("trust").replace("%2F", "/").replace("%22", "\"");
-        for issuer in issuers.iter().filter(|issuer| trust.contains(&format!("oidc-provider/{}\"", issuer.id))) {
-            resource.link(Link::ReliesOn, issuer.clone());
+        // A session from web identity is renewed through the provider that its role trusts.
+        for issuer in resource.detail("issuers").to_string().lines() {
+            resource.link(Link::ReliesOn, Key::new(names::OIDC_PROVIDER, issuer));
         }
     }
 }

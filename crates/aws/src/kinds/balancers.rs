@@ -227,7 +227,6 @@ impl Kind for TargetGroups {
             let mut group = with_arn(TARGET_GROUP, id_in(&arn), &arn, None);
             group.name = listed.target_group_name.clone();
             group.locate(listed.vpc_id());
-            group.remark = Some("a balancer of ours used it, but it has no mark; it stays".into());
             found.links.extend(
                 listed
                     .load_balancer_arns()
@@ -236,7 +235,12 @@ impl Kind for TargetGroups {
             );
             groups.push(group);
         }
-        add_with_tags(api, found, groups).await
+        add_with_tags(api, found, groups).await?;
+        for group in found.resources.iter_mut().filter(|group| !group.is_another_clusters()) {
+            group.remark =
+                Some("a load balancer of the cluster used it, but it has no cluster's tag; it is kept".into());
+        }
+        Ok(())
     }
 
     async fn delete(&self, api: &Api, group: &Resource) -> Result<Presence, Fault> {

@@ -82,7 +82,8 @@ pub(super) async fn retag(api: &Api, write: &Write) -> Result<(), Fault> {
     let id = write.resource.detail("arn").rsplit('/').next().unwrap_or_default();
     let tag = |key: String, value: &str| Tag::builder().key(key).value(value).build();
     // With its value given, a tag is removed only if it still has that value. With no tag given, all would be.
-    let shared: Vec<Tag> = shared_keys(&write.resource).into_iter().map(|key| tag(key, "shared")).collect();
+    let as_listed = |key: String| write.resource.tags.get(&key).map(|value| tag(key, value));
+    let shared: Vec<Tag> = shared_keys(&write.resource).into_iter().filter_map(as_listed).collect();
     match (write.action, api.marks.own_tag()) {
         (Action::Untag, _) if !shared.is_empty() => {
             call!(api, "ec2:DeleteTags", api.ec2.delete_tags().resources(id).set_tags(Some(shared))).map(drop)

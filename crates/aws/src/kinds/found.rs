@@ -75,6 +75,31 @@ impl Found {
         Ok(())
     }
 
+    /// Where a listing is denied, which is a gap, what the cluster's other resources lead to is read by its name.
+    pub async fn or_leads<T, F>(
+        &mut self,
+        api: &Api,
+        kind: &str,
+        listed: Result<Vec<T>, Fault>,
+        read: impl Fn(String) -> F,
+    ) -> Result<Vec<T>, Fault>
+    where
+        F: Future<Output = Result<Option<T>, Fault>>,
+    {
+        match listed {
+            Err(fault) if fault.class == FaultClass::Denied => self.gaps.push(Gap::new(&[kind], &fault)),
+            listed => return listed,
+        }
+        let mut found = Vec::new();
+        for name in api.memo.leads.of(kind) {
+            match read(name.clone()).await {
+                Ok(resource) => found.extend(resource),
+                Err(fault) => self.unreadable(&Key::new(kind, &name), fault)?,
+            }
+        }
+        Ok(found)
+    }
+
     /// Adds resources whose tags cost a call each. What was proved foreign is not asked about again.
     pub async fn add_each<F>(
         &mut self,

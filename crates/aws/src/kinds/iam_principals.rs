@@ -1,9 +1,12 @@
 //! IAM roles and users. One bulk call gives their tags; where it is denied, each is asked about singly.
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use aws_sdk_iam::types::{AttachedPolicy, EntityType, PolicyDetail};
 use aws_smithy_types::DateTime;
 use decom_core::{Action, Claim, Fault, FaultClass, Key, Link, Presence, Resource, Trait, Write};
+use percent_encoding::percent_decode_str;
 
 use super::found::with_arn;
 use super::iam_stripping::{self, strip_listed, strip_thoroughly};
@@ -41,6 +44,7 @@ impl Kind for Principals {
             kinds: &[ROLE, USER, USER_GROUP],
             reads: &[
                 BULK,
+                "iam:GetRole",
                 "iam:ListRoles",
                 "iam:ListRoleTags",
                 "iam:ListUsers",
@@ -118,14 +122,7 @@ impl Kind for Principals {
     }
 }
 
-fn principal(
-    api: &Api,
-    kind: &str,
-    name: &str,
-    arn: &str,
-    created: Option<&DateTime>,
-    trust: Option<&str>,
-) -> Resource {
+fn principal(kind: &str, name: &str, arn: &str, created: Option<&DateTime>, trust: Option<&str>) -> Resource {
     let mut resource = iam_resource(kind, name, arn, created);
     let noun = kind.trim_start_matches("iam-");
     resource.details.insert("show", words(&format!("iam get-{noun} --{noun}-name"), &[name]).join("\n"));
@@ -133,10 +130,15 @@ fn principal(
         // An operator with these keys can make resources.
         resource.traits.insert(Trait::Stoppable);
     }
-    if api.caller.rests_on(&resource.key) {
-        resource.details.insert("trust", trust.text());
-    }
+    resource.details.insert("issuers", trusted_issuers(trust.unwrap_or_default()));
     resource
+}
+
+/// The ids of the OIDC providers that a trust policy names, a line each. IAM returns the policy URL-encoded.
+fn trusted_issuers(policy: &str) -> String {
+    let policy = percent_decode_str(policy).decode_utf8_lossy();
+    let issuers = policy.split(":oidc-provider/").skip(1).filter_map(|rest| rest.split('"').next());
+    Vec::from_iter(issuers.collect::<BTreeSet<_>>()).join("\n")
 }
 
 fn note_policies(principal: &mut Resource, inline: &[PolicyDetail], attached: &[AttachedPolicy]) {
@@ -153,10 +155,12 @@ async fn list_in_bulk(api: &Api, found: &mut Found) -> Result<(), Fault> {
                 let (name, trust) = (listed.role_name().text(), listed.assume_role_policy_document());
                 let role = found.add(
                     api,
-                    principal(api, ROLE, &name, &listed.arn().text(), listed.create_date(), trust),
+                    principal(ROLE, &name, &listed.arn().text(), listed.create_date(), trust),
                     tags!(listed.tags()),
                 );
                 note_policies(role, listed.role_policy_list(), listed.attached_managed_policies());
+                let last_used = listed.role_last_used().and_then(|it| it.last_used_date());
+                role.details.insert("last-used", last_used.map(|time| time.secs().to_string()).unwrap_or_default());
                 let profiles = listed
                     .instance_profile_list()
                     .iter()
@@ -165,7 +169,7 @@ async fn list_in_bulk(api: &Api, found: &mut Found) -> Result<(), Fault> {
             }
             for listed in page.user_detail_list() {
                 let user =
-                    principal(api, USER, &listed.user_name().text(), &listed.arn().text(), listed.create_date(), None);
+                    principal(USER, &listed.user_name().text(), &listed.arn().text(), listed.create_date(), None);
                 let user = found.add(api, user, tags!(listed.tags()));
                 note_policies(user, listed.user_policy_list(), listed.attached_managed_policies());
                 user.details.insert("groups", listed.group_list().join("\n"));
@@ -175,16 +179,18 @@ async fn list_in_bulk(api: &Api, found: &mut Found) -> Result<(), Fault> {
 }
 
 async fn list_singly(api: &Api, found: &mut Found) -> Result<(), Fault> {
-    let roles = iam_pages!(api, "iam:ListRoles", api.iam.list_roles().max_items(1000), roles)?;
-    let roles = roles.iter().map(|it| {
-        principal(api, ROLE, it.role_name(), it.arn(), Some(it.create_date()), it.assume_role_policy_document())
-    });
+    let listed = iam_pages!(api, "iam:ListRoles", api.iam.list_roles().max_items(1000), roles);
+    let read = |name| async move { Ok(call!(api, "iam:GetRole", api.iam.get_role().role_name(name))?.role) };
+    let roles = found.or_leads(api, ROLE, listed, read).await?;
+    let roles = roles
+        .iter()
+        .map(|it| principal(ROLE, it.role_name(), it.arn(), Some(it.create_date()), it.assume_role_policy_document()));
     let read_tags = |role: Resource| async move {
         Ok(tags!(iam_pages!(api, "iam:ListRoleTags", api.iam.list_role_tags().role_name(role.id()), tags)?))
     };
     found.add_each(api, roles.collect(), read_tags).await?;
     let users = iam_pages!(api, "iam:ListUsers", api.iam.list_users().max_items(1000), users)?;
-    let users = users.iter().map(|it| principal(api, USER, it.user_name(), it.arn(), Some(it.create_date()), None));
+    let users = users.iter().map(|it| principal(USER, it.user_name(), it.arn(), Some(it.create_date()), None));
     let read_tags = |user: Resource| async move {
         Ok(tags!(iam_pages!(api, "iam:ListUserTags", api.iam.list_user_tags().user_name(user.id()), tags)?))
     };

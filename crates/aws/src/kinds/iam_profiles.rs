@@ -18,7 +18,7 @@ impl Kind for Profiles {
     fn spec(&self) -> &'static Spec {
         &Spec {
             kinds: &[PROFILE],
-            reads: &["iam:ListInstanceProfiles", "iam:ListInstanceProfileTags"],
+            reads: &[GET, "iam:ListInstanceProfiles", "iam:ListInstanceProfileTags"],
             writes: &[
                 (PROFILE, Action::Delete, &[GET, REMOVE_ROLE, "iam:DeleteInstanceProfile"]),
                 (PROFILE, Action::Unlink, &[GET, REMOVE_ROLE]),
@@ -35,7 +35,11 @@ impl Kind for Profiles {
             "iam:ListInstanceProfiles",
             api.iam.list_instance_profiles().max_items(1000),
             instance_profiles
-        )?;
+        );
+        let read = |name| async move {
+            Ok(call!(api, GET, api.iam.get_instance_profile().instance_profile_name(name))?.instance_profile)
+        };
+        let listed = found.or_leads(api, PROFILE, listed, read).await?;
         let profiles = listed.iter().map(|listed| {
             let mut profile =
                 iam_resource(PROFILE, listed.instance_profile_name(), listed.arn(), Some(listed.create_date()));

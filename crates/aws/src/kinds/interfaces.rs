@@ -99,7 +99,9 @@ fn add(api: &Api, found: &mut Found, listed: &NetworkInterface) {
     } else if let Some((attachment, instance)) = attachment.zip(instance) {
         let (key, instance) = (interface.key.clone(), Key::new(INSTANCE, instance));
         let primary = attachment.device_index() == Some(0);
-        let of_the_node = primary || managed || description.starts_with("aws-K8S-");
+        let of_the_node = primary || managed || made_by_network_plugin(interface, description);
+        let ips: Vec<&str> = listed.private_ip_addresses().iter().filter_map(|it| it.private_ip_address()).collect();
+        interface.details.extend([("ips", ips.join("\n")), ("instance", instance.id.to_string())]);
         interface.details.insert("attachment", attachment.attachment_id().text());
         if !of_the_node {
             interface.details.insert("added", "true".into());
@@ -118,6 +120,12 @@ fn add(api: &Api, found: &mut Found, listed: &NetworkInterface) {
     } else {
         interface.traits.extend([Trait::Loose, Trait::Workload]);
     }
+}
+
+/// The VPC CNI, Cilium and Calico attach interfaces to a node for its pods.
+fn made_by_network_plugin(interface: &Resource, description: &str) -> bool {
+    ["aws-K8S-", "Cilium-CNI ("].iter().any(|start| description.starts_with(start))
+        || interface.tags.contains_key("calico:instance")
 }
 
 /// The owner that a description names, if it is of a kind that is listed.

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use decom_core::{Inventory, Key, Scope};
 
-use super::names::{EKS_CLUSTER, LOG_GROUP, PARAMETER, SECRET, STACK};
+use super::names::{EKS_CLUSTER, LOG_GROUP, PARAMETER, PROFILE, ROLE, SECRET, STACK};
 
 #[derive(Default)]
 pub(crate) struct Leads(Mutex<Known>);
@@ -54,8 +54,22 @@ impl Leads {
         self.known().all.iter().filter(|key| &*key.kind == kind).map(|key| key.id.to_string()).collect()
     }
 
+    /// A node leads to its instance profile, and profiles and roles lead to each other.
+    fn note_unlisted_iam(&self, inventory: &Inventory) {
+        let denied = |kind: &&str| inventory.gaps.iter().any(|gap| gap.denied && gap.kinds.iter().any(|it| it == kind));
+        let is_ours = |key: &Key| inventory.resources.get(key).is_some_and(|it| it.is_marked());
+        for kind in [PROFILE, ROLE].into_iter().filter(denied) {
+            for (from, to) in inventory.resources.values().flat_map(|it| it.links.iter().map(|(_, to)| (&it.key, to))) {
+                let ends = [(from, to), (to, from)].into_iter();
+                ends.filter(|(known, lead)| &*lead.kind == kind && is_ours(known))
+                    .for_each(|(_, it)| self.add(it.clone()));
+            }
+        }
+    }
+
     /// The kinds to list again, because leads have turned up that their listings did not know of.
     pub fn unfollowed(&self, inventory: &Inventory) -> Option<Scope> {
+        self.note_unlisted_iam(inventory);
         // An EKS cluster is always listed, but described only on a lead.
         let unseen = |key: &Key| inventory.resources.get(key).is_none_or(|it| it.detail("arn").is_empty());
         let fresh = std::mem::take(&mut self.known().fresh);

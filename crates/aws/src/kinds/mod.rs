@@ -38,7 +38,7 @@ mod storage;
 pub(crate) mod ties;
 
 use async_trait::async_trait;
-use decom_core::{Action, Claim, Fault, FaultClass, Key, Presence, Resource, Trait, Write};
+use decom_core::{Action, Fault, FaultClass, Key, Presence, Resource, Trait, Write};
 use futures::future::{BoxFuture, join, join_all};
 
 pub(crate) use self::buckets::tag_bucket;
@@ -160,6 +160,11 @@ pub(crate) trait Kind: Sync {
     fn unlink_command(&self, _resource: &Resource, _other: &Key) -> Option<Vec<String>> {
         None
     }
+
+    /// The same for egress rules.
+    fn unlink_egress_command(&self, _resource: &Resource, _other: &Key) -> Option<Vec<String>> {
+        None
+    }
 }
 
 /// A listing that fails is a gap. Only lost credentials are an error.
@@ -192,13 +197,9 @@ fn cannot(action: Action, resource: &Resource) -> Fault {
     Fault::new(FaultClass::Other, action.to_string(), format!("decom cannot do this to {}", resource.key))
 }
 
-/// The keys of our `shared` tags on a resource.
+/// The keys of all our tags on a shared resource. One that stayed would make a later run read it as owned.
 fn shared_keys(resource: &Resource) -> Vec<String> {
-    resource
-        .claims
-        .iter()
-        .filter_map(|claim| if let Claim::Shared(key) = claim { Some(key.clone()) } else { None })
-        .collect()
+    resource.detail(crate::marks::OUR_TAGS).lines().map(String::from).collect()
 }
 
 /// A request that the SDK refused to build.

@@ -7,6 +7,13 @@ use super::ec2::{Linking, PLUMBING, UNTAG};
 use super::names::{ACL, DHCP_OPTIONS, SUBNET, VPC};
 use super::{Found, Kind, Spec};
 use crate::api::Api;
+use crate::marks::disown_default;
+
+fn note_default(resource: &mut Resource, default: Option<bool>) {
+    if default == Some(true) {
+        disown_default(resource);
+    }
+}
 
 pub(super) struct Vpcs;
 
@@ -25,6 +32,7 @@ impl Kind for Vpcs {
     async fn list(&self, api: &Api, found: &mut Found) -> Result<(), Fault> {
         for listed in pages!(api, "ec2:DescribeVpcs", api.ec2.describe_vpcs().max_results(1000), vpcs)? {
             let vpc = found.add_ec2(api, VPC, "vpc", listed.vpc_id(), listed.tags());
+            note_default(vpc, listed.is_default());
             vpc.traits.insert(Trait::Network);
             vpc.locate(listed.vpc_id());
             vpc.link_to(Link::Uses, DHCP_OPTIONS, listed.dhcp_options_id());
@@ -61,6 +69,7 @@ impl Kind for Subnets {
         let request = api.ec2.describe_subnets().set_filters(found.vpc_filter()).max_results(1000);
         for listed in pages!(api, "ec2:DescribeSubnets", request, subnets)? {
             let subnet = found.add_ec2(api, SUBNET, "subnet", listed.subnet_id(), listed.tags());
+            note_default(subnet, listed.default_for_az());
             subnet.traits.extend(PLUMBING);
             subnet.inside(listed.vpc_id(), false);
         }

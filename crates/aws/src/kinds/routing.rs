@@ -1,8 +1,8 @@
-//! Route tables, the routes in them that lead through a node, and a VPC's ways to other networks.
+//! Route tables, the routes in them that lead through a node or a peering connection, and a VPC's ways to other networks.
 
 use async_trait::async_trait;
 use aws_sdk_ec2::types::{Route, RouteTable};
-use decom_core::{Action, Fault, Key, Link, Presence, Resource, Trait};
+use decom_core::{Action, Fault, Identity, Key, Link, Presence, Resource, Trait};
 
 use super::ec2::{Linking, PLUMBING, UNTAG, state_of};
 use super::names::{self, ATTACHMENT, PEERING, ROUTE, ROUTE_TABLE};
@@ -84,20 +84,22 @@ fn add_table(api: &Api, found: &mut Found, listed: &RouteTable) {
     found.links.extend(subnets.map(|subnet| (Key::new(names::SUBNET, subnet), Link::Uses, table.key.clone())));
     // A table of ours takes its routes along, unless a borrowed subnet turns out to need it.
     if !table.is_marked() || main || api.settings.borrowed.iter().any(|key| &*key.kind == names::SUBNET) {
-        found.resources.extend(listed.routes().iter().filter_map(|route| route_through_node(&table, route)));
+        found.resources.extend(listed.routes().iter().filter_map(|route| route_through(&table, route)));
     }
 }
 
-fn route_through_node(table: &Resource, route: &Route) -> Option<Resource> {
+fn route_through(table: &Resource, route: &Route) -> Option<Resource> {
     let destination =
         route.destination_cidr_block().or(route.destination_ipv6_cidr_block()).or(route.destination_prefix_list_id())?;
     let through = |kind, id: Option<&str>| id.filter(|id| !id.is_empty()).map(|id| Key::new(kind, id));
-    let node = through(names::INSTANCE, route.instance_id())
-        .or_else(|| through(names::INTERFACE, route.network_interface_id()))?;
+    let target = through(names::INSTANCE, route.instance_id())
+        .or_else(|| through(names::INTERFACE, route.network_interface_id()))
+        .or_else(|| through(PEERING, route.vpc_peering_connection_id()))?;
     let mut resource = Resource::new(ROUTE, &format!("{}/{destination}", table.id()));
     // Once the node is gone, the route names only its interface.
-    resource.stamp = route.network_interface_id().or(route.instance_id()).map(String::from);
-    resource.link(Link::Serves, node);
+    resource.stamp =
+        route.network_interface_id().or(route.instance_id()).or(route.vpc_peering_connection_id()).map(String::from);
+    resource.link(Link::Serves, target);
     resource.link(Link::PartOf, table.key.clone());
     resource.details.extend([
         ("table", table.id().into()),
@@ -150,6 +152,13 @@ impl Kind for Peerings {
             add_connection_traits(peering);
             for side in [listed.requester_vpc_info(), listed.accepter_vpc_info()].into_iter().flatten() {
                 peering.inside(side.vpc_id(), false);
+                let Identity { account, region, .. } = &api.identity;
+                let (owner, its_region) = (side.owner_id().unwrap_or(account), side.region().unwrap_or(region));
+                if owner != account || its_region != region {
+                    let vpc = side.vpc_id().unwrap_or_default();
+                    let routes = format!("any routes to it in {vpc} (account {owner}, {its_region}); remove them");
+                    peering.leaves_behind.push(routes);
+                }
             }
         }
         Ok(())
@@ -192,6 +201,10 @@ impl Kind for Attachments {
             attachment.state = state;
             add_connection_traits(attachment);
             attachment.inside(listed.vpc_id(), false);
+            let gateway = listed.transit_gateway_id().unwrap_or_default();
+            attachment
+                .leaves_behind
+                .push(format!("any static routes to it in the route tables of {gateway}; remove them"));
             for subnet in listed.subnet_ids() {
                 attachment.link_to(Link::Uses, names::SUBNET, Some(subnet));
             }

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use aws_sdk_autoscaling::types::{AutoScalingGroup, DeletionProtection, Tag};
 use decom_core::{Action, Claim, Fault, Key, Link, Presence, Resource, State, Trait, Write};
 
+use super::balancers::id_in;
 use super::ec2::Linking;
 use super::found::with_arn;
 use super::names::{self, LAUNCH_CONFIGURATION, SCALING_GROUP};
@@ -73,13 +74,9 @@ impl Kind for ScalingGroups {
                     .map(drop)
             }
             Action::Untag => {
-                let tag = |key| {
-                    Tag::builder()
-                        .resource_type("auto-scaling-group")
-                        .resource_id(name)
-                        .key(key)
-                        .value("shared")
-                        .build()
+                let tag = |key: String| {
+                    let tag = Tag::builder().resource_type("auto-scaling-group").resource_id(name);
+                    tag.set_value(write.resource.tags.get(&key).cloned()).key(key).build()
                 };
                 let tags = shared_keys(&write.resource).into_iter().map(tag).collect();
                 call!(api, "autoscaling:DeleteTags", client.delete_tags().set_tags(Some(tags))).map(drop)
@@ -115,6 +112,9 @@ fn add_group(api: &Api, found: &mut Found, listed: &AutoScalingGroup) {
     }
     group.link_to(Link::Uses, LAUNCH_CONFIGURATION, listed.launch_configuration_name());
     group.link_to(Link::ReliesOn, names::PLACEMENT_GROUP, listed.placement_group());
+    let target_groups: Vec<&str> = listed.target_group_arns().iter().map(|arn| id_in(arn)).collect();
+    group.details.insert("target-groups", target_groups.join("\n"));
+    group.details.insert("classic-load-balancers", listed.load_balancer_names().join("\n"));
     let key = group.key.clone();
     let members = listed
         .instances()

@@ -41,6 +41,7 @@ impl Kind for SecurityGroups {
                 group.traits.insert(Trait::Plumbing);
             }
             add_references(group, &listed);
+            group.details.insert("sources", sources(&listed));
         }
         Ok(())
     }
@@ -76,15 +77,34 @@ impl Kind for SecurityGroups {
         Ok(())
     }
 
-    /// A group that names the other in both directions takes two commands. The next run shows the second.
     fn unlink_command(&self, group: &Resource, other: &Key) -> Option<Vec<String>> {
-        let rules: Vec<(String, Value)> = serde_json::from_str(group.detail("references")).ok()?;
-        let naming = || rules.iter().filter(|(_, rule)| rule["UserIdGroupPairs"][0]["GroupId"] == *other.id);
-        let (direction, _) = naming().next()?;
-        let permissions: Value = naming().filter(|(way, _)| way == direction).map(|(_, rule)| rule.clone()).collect();
-        let verb = format!("ec2 revoke-security-group-{direction} --group-id");
-        Some(words(&verb, &[group.id(), "--ip-permissions", &permissions.to_string()]))
+        revoke_command(group, other, "ingress")
     }
+
+    fn unlink_egress_command(&self, group: &Resource, other: &Key) -> Option<Vec<String>> {
+        revoke_command(group, other, "egress")
+    }
+}
+
+/// One command for all the rules of one direction that name `other`.
+fn revoke_command(group: &Resource, other: &Key, direction: &str) -> Option<Vec<String>> {
+    let rules: Vec<(String, Value)> = serde_json::from_str(group.detail("references")).ok()?;
+    let naming =
+        |(way, rule): &(String, Value)| way == direction && rule["UserIdGroupPairs"][0]["GroupId"] == *other.id;
+    let permissions: Vec<Value> = rules.into_iter().filter(naming).map(|(_, rule)| rule).collect();
+    let verb = format!("ec2 revoke-security-group-{direction} --group-id");
+    (!permissions.is_empty())
+        .then(|| words(&verb, &[group.id(), "--ip-permissions", &Value::from(permissions).to_string()]))
+}
+
+/// The single addresses that its rules name, and the load balancers for which the cloud controller added rules.
+fn sources(listed: &SecurityGroup) -> String {
+    let ranges = listed.ip_permissions().iter().chain(listed.ip_permissions_egress()).flat_map(|it| it.ip_ranges());
+    let sources = ranges.filter_map(|range| {
+        let balancer = range.description().and_then(|text| text.strip_prefix("kubernetes.io/rule/")?.split_once('='));
+        balancer.map(|(_, name)| name).or_else(|| range.cidr_ip()?.strip_suffix("/32"))
+    });
+    sources.collect::<Vec<_>>().join("\n")
 }
 
 fn add_references(group: &mut Resource, listed: &SecurityGroup) {

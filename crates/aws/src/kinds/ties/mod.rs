@@ -1,8 +1,12 @@
-//! Ties one cluster's EKS resources and stacks to what the other listings have found. No I/O.
+//! Ties one cluster's EKS resources and stacks to what the other listings have found, and finds what other clusters
+//! need of it and what it would leave dangling. No I/O.
 //!
 //! It follows the join, and only for a named cluster: a scan reads neither a stack's members nor a cluster's details.
 
+mod dangling;
+mod doubts;
 mod eks;
+mod other_clusters;
 pub(crate) mod second_name;
 mod stacks;
 
@@ -19,8 +23,11 @@ type Resources = BTreeMap<Key, Resource>;
 pub(crate) fn tie(api: &Api, inventory: &mut Inventory) {
     let listed = std::mem::take(&mut inventory.resources).into_iter();
     let mut resources: Resources = listed.map(|(key, it)| (key, Arc::unwrap_or_clone(it))).collect();
+    doubts::weigh(&api.marks, &mut resources);
     stacks::tie(api, &mut resources, &inventory.gaps);
     eks::tie(&api.marks, &mut resources, &inventory.gaps);
+    other_clusters::tie(&api.identity.region, &mut resources);
+    dangling::tie(&mut resources);
     second_name::anchor(&api.marks, &mut resources);
     inventory.resources = resources.into_iter().map(|(key, it)| (key, Arc::new(it))).collect();
 }

@@ -1,0 +1,114 @@
+//! Weighs tags and names against a resource's surroundings, where those make the evidence weaker or add a suspicion.
+
+use std::collections::{HashMap, HashSet};
+
+use decom_core::{Claim, Key, Link, Resource, Trait};
+
+use super::{Resources, of_kind};
+use crate::kinds::names::*;
+use crate::marks::{ID_KEYS, Marks, cluster_named_by, disown};
+
+/// Names that tools give to what they leave untagged, as what comes before and after the cluster's name. Users may
+/// choose the same, so these are only mentioned.
+#[rustfmt::skip]
+const NAMES: [(&str, &str); 29] = [
+    ("", ""), ("", "-vpc"), ("", "-oidc"),
+    // OpenShift, Submariner and HyperShift
+    ("", "-master-role"), ("", "-worker-role"), ("", "-bootstrap-role"), ("", "-submariner-gw-sg"),
+    ("", "-openshift-ingress"), ("", "-openshift-image-registry"), ("", "-aws-ebs-csi-driver-controller"),
+    ("", "-cloud-controller"), ("", "-node-pool"), ("", "-control-plane-operator"),
+    ("", "-cloud-network-config-controller"), ("", "-kms-provider"),
+    // kops, Gardener and kubespray
+    ("masters.", ""), ("nodes.", ""), ("", "-nodes"), ("kubernetes-", "-vpc"),
+    // Karpenter's guide, terraform-aws-eks, eksctl and Rancher
+    ("Karpenter-", ""), ("KarpenterNodeRole-", ""), ("KarpenterControllerRole-", ""), ("KarpenterControllerPolicy-", ""),
+    ("", "-eks-irsa"), ("eksctl-", "-cluster"), ("rancher-managed-lt-", ""), ("", "-eks-vpc"), ("", "-eks-service-role"),
+    ("", "-node-instance-role"),
+];
+
+pub(super) fn weigh(marks: &Marks, resources: &mut Resources) {
+    let doubts = [users_zones(marks, resources), users_profiles(resources)];
+    for (key, why) in doubts.into_iter().flatten() {
+        if let Some(resource) = resources.get_mut(&key) {
+            let evidence = disown(resource, why).unwrap_or_else(|| why.into());
+            resource.claims.retain(|claim| !matches!(claim, Claim::Named(_)));
+            resource.claims.push(Claim::Lookalike(evidence));
+        }
+    }
+    suspect_other_ids(marks, resources);
+    mention_names(marks, resources);
+}
+
+/// An installer names its zone after the cluster. Default tags put the cluster's tag on the company's zone too.
+fn users_zones(marks: &Marks, resources: &Resources) -> Vec<(Key, &'static str)> {
+    let ours: HashSet<&String> = resources.values().filter(|it| it.is_marked()).flat_map(|it| &it.addresses).collect();
+    let is_ours = |record: &Resource| {
+        record.detail("values").contains("heritage=external-dns")
+            || (!record.points_at.is_empty() && record.points_at.iter().all(|value| ours.contains(value)))
+    };
+    let doubted = of_kind(resources, ZONE).filter(|zone| {
+        let name = zone.name.as_deref().unwrap_or_default();
+        zone.is_marked()
+            && (!zone.is(Trait::ServesTenants) || zone.networks.len() > 1)
+            && !marks.every_name().any(|ours| name.contains(&ours.to_lowercase()))
+            && of_kind(resources, RECORD).any(|record| record.detail("zone") == zone.id() && !is_ours(record))
+    });
+    doubted.map(|zone| (zone.key.clone(), "it is not named after the cluster, and holds other records")).collect()
+}
+
+/// A user's own profile may have the installer's name. Once our `shared` tag is off it, only its role tells.
+fn users_profiles(resources: &Resources) -> Vec<(Key, &'static str)> {
+    let by_name = |it: &&Resource| !it.is_marked() && it.claims.iter().any(|claim| matches!(claim, Claim::Named(_)));
+    let holds_users_role = |profile: &&Resource| {
+        let installers = [profile.id().to_string(), profile.id().replace("-profile", "-role")];
+        profile.linked(Link::Refers).filter_map(|role| resources.get(role)).any(|role| {
+            let shared = role.claims.iter().any(|claim| matches!(claim, Claim::Shared(_)));
+            !role.is_marked() && !shared && !installers.iter().any(|name| name == role.id())
+        })
+    };
+    let doubted = of_kind(resources, PROFILE).filter(by_name).filter(holds_users_role);
+    doubted
+        .map(|it| (it.key.clone(), "it has the installer's name, but holds a role that is not the cluster's"))
+        .collect()
+}
+
+/// If `metadata.json` has a wrong `clusterID` or `infraID`, the right one shows beside the other on some resource.
+fn suspect_other_ids(marks: &Marks, resources: &mut Resources) {
+    // A restored volume has the tags of two clusters.
+    let witnesses = resources.values().filter(|it| ![VOLUME, SNAPSHOT].contains(&&*it.key.kind));
+    let mut partners: HashMap<&str, HashSet<&str>> = HashMap::new();
+    for resource in witnesses {
+        let named = resource.tags.iter().filter_map(|(key, value)| Some((key, cluster_named_by(key, value)?)));
+        let (ids, names): (Vec<_>, Vec<_>) = named.partition(|(key, _)| ID_KEYS.contains(&key.as_str()));
+        if let ([(_, id)], [(_, name)]) = (&ids[..], &names[..]) {
+            partners.entry(id).or_default().insert(name);
+            partners.entry(name).or_default().insert(id);
+        }
+    }
+    let is_ours = |name: &str| marks.is_ours(name) || marks.is_our_id(name);
+    partners.retain(|name, partners| !is_ours(name) && partners.iter().all(|partner| is_ours(partner)));
+    let aliases: HashSet<String> = partners.into_keys().map(String::from).collect();
+    for resource in resources.values_mut() {
+        let is_alias = |claim: &Claim| matches!(claim, Claim::OtherOwned(name) if aliases.contains(name));
+        let Some(at) = resource.claims.iter().position(is_alias) else { continue };
+        let Claim::OtherOwned(alias) = resource.claims.remove(at) else { continue };
+        // An infraID is unique, so its tag is proof. Our id beside another name is not: the file may mix two clusters.
+        let mut owners = resource.tags.iter().filter_map(|(key, value)| cluster_named_by(key, value));
+        if !(marks.unique && owners.any(|name| marks.is_ours(name))) {
+            resource.claims.retain(|claim| !matches!(claim, Claim::Owned(_) | Claim::OwnedByMaker(_)));
+            let why = format!("its tags name {alias}, which other tags pair with this cluster; check metadata.json");
+            resource.claims.push(Claim::Lookalike(why));
+        }
+    }
+}
+
+fn mention_names(marks: &Marks, resources: &mut Resources) {
+    let spell = |name: &str| NAMES.map(|(before, after)| format!("{before}{name}{after}"));
+    let names: HashSet<String> = marks.all_names().flat_map(spell).collect();
+    let unclaimed = |it: &&mut Resource| it.mention.is_none() && !it.is_another_clusters();
+    for resource in resources.values_mut().filter(unclaimed) {
+        let spellings = resource.aliases.iter().chain(&resource.name).map(String::as_str).chain([resource.id()]);
+        let named = spellings.into_iter().find(|name| names.contains(*name) && &*resource.key.kind != ZONE_LINK);
+        resource.mention = named.map(|name| format!("it is named {name}, but no tag shows that the cluster owns it"));
+    }
+}

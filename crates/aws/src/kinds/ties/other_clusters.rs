@@ -1,0 +1,131 @@
+//! Finds what other clusters depend on. AWS would let it be deleted, and our tag on it does not settle the matter.
+//!
+//! Each dependency becomes a link from the other cluster's resource, which makes that resource a blocker.
+
+use std::collections::{HashMap, HashSet};
+
+use decom_core::{Claim, Key, Link, Resource, Trait};
+
+use super::{Resources, of_kind};
+use crate::kinds::names::*;
+use crate::marks::served_region;
+
+/// From the first key to the second.
+type Needs = Vec<(Key, Key)>;
+
+pub(super) fn tie(region: &str, resources: &mut Resources) {
+    let needs = [of_nodes(resources), of_load_balancing(resources), of_issuers(region, resources), of_zones(resources)];
+    for (from, to) in needs.into_iter().flatten().chain(of_shared_networks(resources)) {
+        if let Some(resource) = resources.get_mut(&from) {
+            resource.link(Link::ReliesOn, to);
+        }
+    }
+    keep_records_of_other_regions(region, resources);
+}
+
+fn is_ours(resources: &Resources, key: &Key) -> bool {
+    resources.get(key).is_some_and(Resource::is_marked)
+}
+
+/// A node that is not ours needs its key pair, image, role and policies. So `--unlink-foreign` cannot take those either.
+fn of_nodes(resources: &Resources) -> Needs {
+    let named = |key: &Key| resources.get(key).into_iter().flat_map(|it| it.linked(Link::Refers)).cloned();
+    let mut needs = Needs::new();
+    for node in of_kind(resources, INSTANCE).filter(|it| !it.is_marked()) {
+        let launched_from = [Key::new(KEY_PAIR, node.detail("key-pair")), Key::new(IMAGE, node.detail("image"))];
+        let profiles = node.linked(Link::ReliesOn).filter(|key| &*key.kind == PROFILE && !is_ours(resources, key));
+        let roles: Vec<Key> = profiles.flat_map(named).collect();
+        let policies: Vec<Key> = roles.iter().flat_map(named).collect();
+        let used = launched_from.into_iter().chain(roles).chain(policies);
+        needs.extend(used.filter(|key| is_ours(resources, key)).map(|key| (node.key.clone(), key)));
+    }
+    let principals = of_kind(resources, ROLE).chain(of_kind(resources, USER));
+    for principal in principals.filter(|it| it.is_another_clusters() && !it.is_marked()) {
+        needs.extend(principal.linked(Link::Refers).map(|policy| (principal.key.clone(), policy.clone())));
+    }
+    needs
+}
+
+/// A load balancer serves whoever it forwards to.
+fn of_load_balancing(resources: &Resources) -> Needs {
+    let theirs = |key: &Key| resources.get(key).is_some_and(|it| it.is_another_clusters() && !it.is_marked());
+    let mut needs = Needs::new();
+    for balancer in of_kind(resources, BALANCER).filter(|it| it.is_marked()) {
+        let groups = balancer.linked(Link::Uses).filter(|key| &*key.kind == TARGET_GROUP && theirs(key));
+        needs.extend(groups.map(|group| (group.clone(), balancer.key.clone())));
+    }
+    for balancer in of_kind(resources, CLASSIC_BALANCER).filter(|it| it.is_marked()) {
+        let targets = balancer.detail("targets").lines().map(|id| Key::new(INSTANCE, id));
+        needs.extend(targets.filter(theirs).map(|target| (target, balancer.key.clone())));
+    }
+    for group in of_kind(resources, SCALING_GROUP).filter(|it| theirs(&it.key)) {
+        let classic = group.detail("classic-load-balancers").lines().map(|name| Key::new(CLASSIC_BALANCER, name));
+        let targets: Vec<Key> = group.detail("target-groups").lines().map(|id| Key::new(TARGET_GROUP, id)).collect();
+        let fronts = of_kind(resources, BALANCER).filter(|it| it.linked(Link::Uses).any(|key| targets.contains(key)));
+        let used = classic.chain(fronts.map(|it| it.key.clone())).chain(targets.iter().cloned());
+        needs.extend(used.map(|key| (group.key.clone(), key)));
+    }
+    needs
+}
+
+/// A role is needed by every OIDC provider that it trusts, and a provider needs the bucket that serves its keys.
+fn of_issuers(region: &str, resources: &Resources) -> Needs {
+    let may_be_ours = |it: &Resource| it.is_marked() || it.linked(Link::Serves).any(|key| is_ours(resources, key));
+    let mut needs = Needs::new();
+    for role in of_kind(resources, ROLE) {
+        let issuers: Vec<&str> = role.detail("issuers").lines().collect();
+        // A role's only provider may be the untagged one of our own cluster, after that was deleted.
+        let is_theirs = |it: &&Resource| {
+            let elsewhere = served_region(it).is_some_and(|its| its != region);
+            !may_be_ours(it) && (issuers.len() > 1 || elsewhere || it.is_another_clusters())
+        };
+        let providers = issuers.iter().filter_map(|issuer| resources.get(&Key::new(OIDC_PROVIDER, issuer)));
+        needs.extend(providers.filter(is_theirs).map(|provider| (provider.key.clone(), role.key.clone())));
+    }
+    for provider in of_kind(resources, OIDC_PROVIDER).filter(|it| it.is_another_clusters() && !it.is_marked()) {
+        let bucket = provider.id().split_once(".s3").map(|(bucket, _)| Key::new(BUCKET, bucket));
+        needs.extend(bucket.map(|bucket| (provider.key.clone(), bucket)));
+    }
+    needs
+}
+
+/// A public zone is reached only through the NS record in its parent.
+fn of_zones(resources: &Resources) -> Needs {
+    let children = of_kind(resources, ZONE).filter(|it| !it.is_marked() && !it.is(Trait::ServesTenants));
+    let children: HashMap<_, &Resource> = children.map(|zone| (&zone.name, zone)).collect();
+    let delegations = of_kind(resources, RECORD)
+        .filter(|it| it.detail("type") == "NS" && it.linked(Link::PartOf).any(|zone| is_ours(resources, zone)));
+    delegations.filter_map(|record| Some((children.get(&record.name)?.key.clone(), record.key.clone()))).collect()
+}
+
+/// In a VPC that is not ours, an endpoint of an AWS service or a way to another network serves every cluster there.
+fn of_shared_networks(resources: &Resources) -> Needs {
+    let nodes = of_kind(resources, INSTANCE).filter(|it| it.is_another_clusters() && !it.is_marked());
+    let nodes: HashMap<&Key, &Key> = nodes.filter_map(|node| Some((node.networks.first()?, &node.key))).collect();
+    let serves_all = |it: &&Resource| {
+        let tables: Vec<&Key> = it.linked(Link::Uses).filter(|key| &*key.kind == ROUTE_TABLE).collect();
+        let private = !tables.is_empty() && tables.iter().all(|table| is_ours(resources, table));
+        !private && !it.detail("service").starts_with("com.amazonaws.vpce.")
+    };
+    let connections =
+        [ENDPOINT, PEERING, ATTACHMENT, VPN_GATEWAY].into_iter().flat_map(|kind| of_kind(resources, kind));
+    let in_borrowed = |it: &&Resource| it.is_marked() && !it.networks.iter().any(|vpc| is_ours(resources, vpc));
+    let users = |it: &Resource| -> Needs {
+        it.networks.iter().filter_map(|vpc| nodes.get(vpc)).map(|&node| (node.clone(), it.key.clone())).collect()
+    };
+    connections.filter(in_borrowed).filter(serves_all).flat_map(users).collect()
+}
+
+/// A record in our zone that leads only to load balancers in other regions is a cluster's there, and keeps the zone.
+fn keep_records_of_other_regions(region: &str, resources: &mut Resources) {
+    let zones: HashSet<Key> = of_kind(resources, ZONE).filter(|it| it.is_marked()).map(|it| it.key.clone()).collect();
+    let here: HashSet<String> = resources.values().flat_map(|it| it.addresses.clone()).collect();
+    let elsewhere = |host: &String| {
+        crate::join::is_balancer(host) && !host.contains(&format!(".{region}.")) && !here.contains(host)
+    };
+    for record in resources.values_mut().filter(|it| it.linked(Link::PartOf).any(|zone| zones.contains(zone))) {
+        if !record.points_at.is_empty() && record.points_at.iter().all(elsewhere) {
+            record.claims.push(Claim::Stranger("it points at a load balancer in another region".into()));
+        }
+    }
+}
