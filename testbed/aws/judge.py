@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from .census import Resource
 
+KEPT_DATA = {"decom/kept-data": "true"}
+
 
 @dataclass
 class Judge:
@@ -16,6 +18,7 @@ class Judge:
     doomed_tags: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     doomed_parts: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     free_parts: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    kept_data: set[str] = field(default_factory=set)
 
     def verdict(self, now: dict[str, Resource], may_remain: set[str]) -> tuple[list[str], list[str]]:
         """What leaked, and what was harmed. Anything made during the run counts as the cluster's."""
@@ -27,6 +30,8 @@ class Judge:
             was, is_ = kept[key], now[key]
             leaked += [f"tag {tag} on {key}" for tag in self.doomed_tags[was.id] & is_.tags.keys()]
             leaked += [f"{part} in {key}" for part in self.doomed_parts[was.id] & is_.parts.keys()]
+            if was.id in self.kept_data and KEPT_DATA.items() <= is_.tags.items():
+                was = dataclasses.replace(was, tags=was.tags | KEPT_DATA)
             ended = {bond for bond in was.bonds - is_.bonds if bond[0] in doomed_ids}
             if self._fixed(dataclasses.replace(was, bonds=was.bonds - ended)) != self._fixed(is_):
                 harmed.append(f"{key} was changed")

@@ -39,6 +39,10 @@ def data_kept(world: World) -> None:
     """`--data keep`: the data stays and is listed, even a volume that was set to go with its node."""
     world.must_name = _workload_data(world, _stage_with_things_that_are_not_data(world))
     world.flags = ["--data", "keep"]
+    world.may_tag_as_kept(*world.must_name)
+    world.must_hold["all the data is tagged as kept"] = lambda: (
+        {it.id for it in world.census().values() if "decom/kept-data" in it.tags} == set(world.must_name)
+    )
 
 
 @scenario

@@ -90,7 +90,7 @@ def every_kind(world: World) -> None:
     furnish(theirs)
     with world.doomed():
         furnish(ours)
-    world.flags = ["--account", census.ACCOUNT, "--require-found"]
+    world.flags = ["--account", census.ACCOUNT, "--require-found", "--data", "delete"]  # for the file system
 
 
 @scenario

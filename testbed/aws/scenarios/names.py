@@ -3,6 +3,7 @@
 from .. import extras, parts
 from ..clusters import owned
 from ..world import World, scenario
+from .field import doomed_minimal
 from .stage import Small, blocked, neighbour, refused, stage, zone_and_records
 
 
@@ -76,3 +77,27 @@ def two_regions_only_here(world: World) -> None:
 def two_regions_metadata(world: World) -> None:
     """An infraID is unique by construction, so no flag is needed. The other region is not touched."""
     _also_in_another_region(world, by_name=False)
+
+
+@scenario
+def wrong_region(world: World) -> None:
+    """The cluster runs in another region. Its role is kept, and the fix names that region."""
+    with world.elsewhere(region="us-west-2"):
+        net, tags = extras.vpc(world, owned("app")), owned("app")
+        parts.role(world, "app-node", tags, "app-node")
+        group = parts.security_group(world, net, "nodes", tags)
+        parts.instances(world, net.private[0], group, tags, IamInstanceProfile={"Name": "app-node"})
+    world.cluster, world.must_not_name = "app", ["--only-here"]
+    refused(world, 3, "--region us-west-2")
+
+
+@scenario
+def three_named_web(world: World) -> None:
+    """A suspected load balancer has the name of someone else's role and user."""
+    cluster = doomed_minimal(world)
+    with world.doomed():
+        parts.classic_balancer(world, "web", cluster.network.public, cluster.node_group, {})
+    parts.role(world, "web", {})
+    parts.user(world, "web", {})
+    world.may_remain = {resource.id for resource in world.doomed_so_far()}
+    blocked(world, "--adopt classic-load-balancer:web")

@@ -32,6 +32,7 @@ def almost_ours(world: World) -> None:
     ours, _ = stage(world)
     for name in (f"{ours.name}-image-registry-backup", "cluster-api-provider-aws-customer-data"):
         parts.bucket(world, name, ours.tags, objects=2)
+        world.may_tag_as_kept(name)
     extras.snapshot(world, {**ours.tags, "dlm:managed": "true"})
     parts.record(world, ours.public_zone, f"moved.{DOMAIN}", "prod-123.us-west-2.elb.amazonaws.com", "CNAME")
     extras.registry_record(world, ours.public_zone, f"cname-moved.{DOMAIN}", ours.name)

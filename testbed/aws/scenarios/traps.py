@@ -3,6 +3,7 @@
 from .. import extras, parts
 from ..clusters import owned
 from ..world import World, scenario
+from .field import doomed_minimal
 from .stage import blocked, stage
 
 
@@ -58,6 +59,7 @@ def weak_marks(world: World) -> None:
     key = f"kubernetes.io/cluster/{ours.name}"
     for id_ in (ours.subnet, parts.security_group(world, net, "corporate", legacy)):
         world.expect_untagged(parts.tag(world, id_, {key: "shared"}), key)
+        world.expect_untagged(id_, "KubernetesCluster")
     parts.volume(world, {**ours.tags, **theirs.tags})
     world.exits = {0, 3}  # these may be reported as doubtful
 
@@ -69,3 +71,17 @@ def restored_volume(world: World) -> None:
     volume = parts.volume(world, {**ours.tags, "kubernetes.io/created-for/pv/name": "pvc-1"}, theirs.node)
     world.flags = ["--data", "delete"]
     blocked(world, volume, theirs.node)
+
+
+@scenario
+def shared_and_legacy(world: World) -> None:
+    """What is shared loses all the cluster's tags at once. A user's profile has the installer's name as well."""
+    net, key = parts.network(world, {}, zones=1), "kubernetes.io/cluster/app"
+    tags = {key: "shared", "KubernetesCluster": "app", "elbv2.k8s.aws/cluster": "app"}
+    doomed_minimal(world, net=net)
+    parts.role(world, "company-nodes", tags, "app-worker-profile")
+    parts.bucket(world, "company-logs", tags)
+    group = parts.security_group(world, net, "corporate", {**tags, "team": "network"})
+    for id_ in (group, "company-nodes", "app-worker-profile", "company-logs"):
+        for removed in tags:
+            world.expect_untagged(id_, removed)

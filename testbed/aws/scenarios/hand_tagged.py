@@ -1,0 +1,51 @@
+"""Resources that have our tag or name although no installer makes them, and what `--keep` must keep usable."""
+
+from .. import census, extras, parts
+from ..clusters import DOMAIN, owned
+from ..world import World, scenario
+from .field import doomed_minimal, installed
+from .stage import blocked
+
+
+@scenario
+def default_vpc_tagged_by_hand(world: World) -> None:
+    """A guide had the user tag the default VPC and its parts `owned`. They are kept and named. Our node is deleted."""
+    ec2 = world.client("ec2")
+    vpc = ec2.describe_vpcs(Filters=[{"Name": "isDefault", "Values": ["true"]}])["Vpcs"][0]["VpcId"]
+    subnets = [it["SubnetId"] for it in ec2.describe_subnets(Filters=[{"Name": "vpc-id", "Values": [vpc]}])["Subnets"]]
+    gateway = ec2.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
+    ec2.attach_internet_gateway(InternetGatewayId=gateway, VpcId=vpc)
+    group = census.backend("ec2", world.region).get_default_security_group(vpc).id
+    world.must_name = [parts.tag(world, id_, owned("c-4x7kp")) for id_ in (vpc, *subnets, gateway, group)]
+    doomed_minimal(world, "c-4x7kp", parts.Network(vpc, private=subnets))
+
+
+@scenario
+def file_system_without_access_points(world: World) -> None:
+    """A file system for static PersistentVolumes has our tag and no CSI tag. `--data keep` keeps it."""
+    cluster = installed(world, parts.network(world, {}, zones=1))
+    world.flags, world.must_name = ["--data", "keep"], [extras.file_system(world, "orders", cluster.tags)]
+    world.may_tag_as_kept(*world.must_name)
+
+
+@scenario
+def company_zone_with_our_tag(world: World) -> None:
+    """Default tags put our tag on the company's zone. Only our record in it is deleted."""
+    cluster = doomed_minimal(world)
+    zone = parts.zone(world, "company.org", cluster.tags)
+    parts.record(world, zone, "company.org", "10 mail.company.org.", "MX")
+    with world.doomed():
+        balancer = parts.network_balancer(world, "k8s-web", cluster.network, cluster.network.public, cluster.tags, [])
+        parts.record(world, zone, "web.company.org", balancer["DNSName"])
+        parts.record(world, parts.zone(world, f"app.{DOMAIN}", cluster.tags), f"db.app.{DOMAIN}", "192.0.2.9")
+    blocked(world, zone, "--adopt", f"NS record for app.{DOMAIN}")
+
+
+@scenario
+def keep_the_network(world: World) -> None:
+    """`--keep` on the cluster's VPC keeps its subnets, routes, gateways and Elastic IP. All else is deleted."""
+    net = parts.network(world, owned("app"), zones=1)
+    doomed_minimal(world, net=net)
+    with world.doomed():
+        parts.zone(world, f"app.{DOMAIN}", owned("app"), net.vpc)
+    world.flags = ["--keep", net.vpc]
