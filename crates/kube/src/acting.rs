@@ -3,6 +3,7 @@
 //! # Guarantees
 //! - Every write names the UID and the resourceVersion that were judged, or a later version that reads the same.
 //! - The Cluster is read again at most a few seconds before any write on its behalf.
+//! - No write is begun once a newer look no longer allows it.
 //! - A namespace goes only on a recent reading of its contents.
 //! - A finalizer is released alone, and one that guards something in the cloud only on a fresh answer from there.
 
@@ -14,7 +15,7 @@ use decom_core::{Action, Fault, FaultClass, Presence, Resource, Write};
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
-use crate::catalog::{FLEET, RBAC};
+use crate::catalog::{FLEET, RANCHER, RBAC};
 use crate::cloud::Sight;
 use crate::finalizers::{Proof, guard};
 use crate::judge::Status;
@@ -30,6 +31,9 @@ const CLOUD_FRESH: Duration = Duration::from_secs(15);
 const BINDINGS_OVER: Duration = Duration::from_millis(700);
 /// How often a write is repeated because a controller has touched the object in between.
 const CONFLICTS: usize = 8;
+/// A throttled deletion is tried again in place while others have succeeded this recently. The engine would count
+/// the refusals of a large lot as one failure that lasts, and give it up.
+const RECENT_PROGRESS: Duration = Duration::from_secs(5);
 
 impl Management {
     pub(crate) async fn carry_out(&self, look: &Look, write: &Write) -> Result<Presence, Fault> {
@@ -70,9 +74,13 @@ impl Management {
             pauses.wait(look.object(item).kind.is(FLEET, "ClusterRegistration")).await;
         }
         let _turn = self.turns.acquire().await;
-        let phase = match self.remove(look, item).await {
-            Err(fault) if fault.class == FaultClass::Gone => Phase::Gone,
-            phase => phase?,
+        let progressing = || self.tally().last_progress.elapsed() < RECENT_PROGRESS;
+        let phase = loop {
+            match self.remove(look, item).await {
+                Err(fault) if fault.class == FaultClass::Gone => break Phase::Gone,
+                Err(fault) if fault.class == FaultClass::Throttled && progressing() => {}
+                phase => break phase?,
+            }
         };
         self.note(look, item, phase);
         Ok(())
@@ -101,6 +109,10 @@ impl Management {
         if item.status != Status::Due || live {
             return Err(self.changed(&object.key().to_string()));
         }
+        let newest = self.look();
+        if !std::ptr::eq(look, &*newest) && !newest.allows(object) {
+            return Err(Fault::new(FaultClass::InUse, "check", format!("{} is no longer due", object.key())));
+        }
         let mut meta = Meta::of(object);
         if let Some(finalizer) = &item.finalizer {
             self.check_cluster(look, item.case).await?;
@@ -115,12 +127,20 @@ impl Management {
             }
         }
         if object.deleting.is_none() && !releases.is_empty() {
-            self.session.client.try_patch(object).await?;
+            match self.session.client.try_patch(object).await {
+                // A running Rancher or Fleet removes its finalizers itself, as it does without --release-finalizers.
+                Err(fault) if fault.class == FaultClass::Denied && id.family != Family::Capi => releases.clear(),
+                answer => answer?,
+            }
         }
         if object.deleting.is_none() && object.kind.is("", "Namespace") {
             self.check_contents(look, object).await?;
         }
         self.check_cluster(look, item.case).await?;
+        let protected = object.kind.is(RANCHER, "Project") && object.fact(facts::SYSTEM_PROJECT) == Some("true");
+        if object.deleting.is_none() && protected {
+            meta = self.unprotect(object).await?;
+        }
         if object.deleting.is_none() {
             meta = self.write(object, meta, None).await?;
         }
@@ -133,6 +153,14 @@ impl Management {
         let lingers =
             (meta.deletion_timestamp.is_some() || object.deleting.is_some()) && self.read(object).await?.is_some();
         Ok(if lingers { Phase::Accepted } else { Phase::Gone })
+    }
+
+    /// Rancher protects every System project with a label, and overrides that itself when it removes the cluster.
+    async fn unprotect(&self, project: &Object) -> Result<Meta, Fault> {
+        match self.session.client.remove_label(project, &project.version, facts::SYSTEM_PROJECT).await {
+            Err(fault) if fault.class == FaultClass::InUse => Err(self.changed(&project.key().to_string())),
+            reply => reply.map(|raw| raw.metadata),
+        }
     }
 
     /// Removes one finalizer or else deletes, and returns the object as it is afterwards.

@@ -40,6 +40,19 @@ pub(crate) const LISTED: &[(&str, &str, u8)] = &[
     ("", "ConfigMap", 0),
 ];
 
+/// The kinds outside Cluster API that make or use a Secret, and the field that names it. Without that field, an
+/// ExternalSecret or a SealedSecret makes the Secret of its own name.
+pub(crate) const SECRET_USERS: &[(&str, &str, &str)] = &[
+    ("cert-manager.io", "Certificate", "secretName"),
+    ("cert-manager.io", "Issuer", "ca.secretName"),
+    ("cert-manager.io", "ClusterIssuer", "ca.secretName"),
+    ("external-secrets.io", "ExternalSecret", "target.name"),
+    ("bitnami.com", "SealedSecret", ""),
+    ("kustomize.toolkit.fluxcd.io", "Kustomization", "kubeConfig.secretRef.name"),
+    ("helm.toolkit.fluxcd.io", "HelmRelease", "kubeConfig.secretRef.name"),
+    (FLEET, "Cluster", "kubeConfigSecret"),
+];
+
 /// One kind in one version.
 #[derive(Debug)]
 pub(crate) struct Kind {
@@ -64,7 +77,8 @@ impl Kind {
             RANCHER => ["Project", "ProjectRoleTemplateBinding", "ClusterRoleTemplateBinding", "User"].contains(&name),
             PROVISIONING => name == "Cluster",
             _ => is_capi(group),
-        } || (group == FLEET && name == "Bundle");
+        } || (group == FLEET && name == "Bundle")
+            || SECRET_USERS.iter().any(|user| (user.0, user.1) == (group, name) && !user.2.is_empty());
         let (group, name, version, plural) = (group.into(), name.into(), version.into(), plural.into());
         Self { group, name, version, plural, namespaced, label: label.into(), whole }
     }

@@ -1,12 +1,16 @@
 //! Single calls to the API server, throttled, with their faults classed.
+//!
+//! # Guarantees
+//! - A reply counts only if it has the shape of the API server's. A proxy may send its own page with status 200.
+//! - A write is sent again only within a few seconds of its first failure. After that, the caller decides.
 
 use std::time::Duration;
 
-use decom_core::{Fault, FaultClass};
+use decom_core::{CallMonitor, Fault, FaultClass};
 use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, Preconditions};
 use kube::core::Request;
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::catalog::Kind;
@@ -24,6 +28,8 @@ pub(crate) struct Patience(Duration, Duration);
 impl Patience {
     pub const BRIEF: Self = Self(Duration::from_secs(10), Duration::from_secs(1));
     pub const USUAL: Self = Self(Duration::from_secs(45), Duration::from_secs(15));
+    const WRITE: Self = Self(Duration::from_secs(45), Duration::from_secs(2));
+    /// For reads alone.
     const THROTTLED: Duration = Duration::from_secs(60);
 }
 
@@ -31,32 +37,48 @@ enum Call<'a> {
     Get(&'a str, bool),
     List(&'a ListParams, bool),
     Delete(&'a str, &'a DeleteParams),
-    Patch(&'a str, &'a serde_json::Value, &'a PatchParams),
+    Patch(&'a str, &'a Value, &'a PatchParams),
+}
+
+impl Call<'_> {
+    fn is_write(&self) -> bool {
+        matches!(self, Self::Delete(..) | Self::Patch(..))
+    }
 }
 
 pub(crate) struct Client {
     inner: kube::Client,
     throttle: Throttle,
+    monitor: CallMonitor,
 }
 
 impl Client {
     pub fn new(inner: kube::Client, qps: Option<f64>) -> Self {
-        Self { inner, throttle: Throttle::new(qps) }
+        Self { inner, throttle: Throttle::new(qps), monitor: CallMonitor::default() }
     }
 
     /// Reads a discovery document.
     pub async fn document<T: DeserializeOwned>(&self, path: &str, patience: Patience) -> Result<T, Fault> {
         let (parent, last) = path.rsplit_once('/').unwrap_or_default();
-        self.call(&format!("get {path}"), parent, Call::Get(last, true), patience).await
+        let name = format!("get {path}");
+        let reply: Value = self.call(&name, parent, Call::Get(last, true), patience).await?;
+        let is_document = reply["kind"].as_str().is_some_and(|kind| kind != "Status");
+        T::deserialize(reply).ok().filter(|_| is_document).ok_or_else(|| not_from_the_server(&name))
     }
 
-    pub async fn page(&self, kind: &Kind, namespace: &str, token: Option<String>) -> Result<Page, Fault> {
-        let params = ListParams { limit: Some(PAGE), continue_token: token, ..ListParams::default() };
+    pub async fn page(
+        &self,
+        kind: &Kind,
+        namespace: &str,
+        selectors: &ListParams,
+        token: Option<String>,
+    ) -> Result<Page, Fault> {
+        let params = ListParams { limit: Some(PAGE), continue_token: token, ..selectors.clone() };
         self.call(&kind.call("list"), &kind.path(namespace), Call::List(&params, kind.whole), Patience::USUAL).await
     }
 
     pub async fn get(&self, kind: &Kind, namespace: &str, name: &str) -> Result<Option<Raw>, Fault> {
-        match self.call(&kind.call("get"), &kind.path(namespace), Call::Get(name, kind.whole), Patience::USUAL).await {
+        match self.object(kind, "get", namespace, Call::Get(name, kind.whole)).await {
             Err(fault) if fault.class == FaultClass::Gone => Ok(None),
             other => other.map(Some),
         }
@@ -66,8 +88,7 @@ impl Client {
     pub async fn delete(&self, object: &Object, version: &str) -> Result<Raw, Fault> {
         let preconditions = Preconditions { uid: Some(object.uid.to_string()), resource_version: Some(version.into()) };
         let (kind, params) = (&object.kind, DeleteParams::background().preconditions(preconditions));
-        let call = Call::Delete(&object.name, &params);
-        self.call(&kind.call("delete"), &kind.path(&object.namespace), call, Patience::USUAL).await
+        self.object(kind, "delete", &object.namespace, Call::Delete(&object.name, &params)).await
     }
 
     /// Replaces the finalizers of this very object, as it was at `version`.
@@ -76,14 +97,28 @@ impl Client {
         self.patch(object, &patch, &PatchParams::default()).await
     }
 
+    /// Removes a label from this very object, as it was at `version`.
+    pub async fn remove_label(&self, object: &Object, version: &str, label: &str) -> Result<Raw, Fault> {
+        let patch = json!({"metadata": {"uid": &*object.uid, "resourceVersion": version, "labels": {label: null}}});
+        self.patch(object, &patch, &PatchParams::default()).await
+    }
+
     /// Finds out whether the server would take a patch of the object, and changes nothing.
     pub async fn try_patch(&self, object: &Object) -> Result<(), Fault> {
         self.patch(object, &json!({}), &PatchParams::default().dry_run()).await.map(drop)
     }
 
-    async fn patch(&self, object: &Object, patch: &serde_json::Value, params: &PatchParams) -> Result<Raw, Fault> {
-        let (kind, call) = (&object.kind, Call::Patch(&object.name, patch, params));
-        self.call(&kind.call("patch"), &kind.path(&object.namespace), call, Patience::USUAL).await
+    async fn patch(&self, object: &Object, patch: &Value, params: &PatchParams) -> Result<Raw, Fault> {
+        self.object(&object.kind, "patch", &object.namespace, Call::Patch(&object.name, patch, params)).await
+    }
+
+    /// A call on one object, whose reply is that object or, for a deletion, a status of success.
+    async fn object(&self, kind: &Kind, verb: &str, namespace: &str, call: Call<'_>) -> Result<Raw, Fault> {
+        let (name, deletes) = (kind.call(verb), matches!(call, Call::Delete(..)));
+        let patience = if call.is_write() { Patience::WRITE } else { Patience::USUAL };
+        let reply: Raw = self.call(&name, &kind.path(namespace), call, patience).await?;
+        let understood = !reply.metadata.uid.is_empty() || (deletes && reply.is_success());
+        if understood { Ok(reply) } else { Err(not_from_the_server(&name)) }
     }
 
     async fn call<T: DeserializeOwned>(
@@ -94,21 +129,31 @@ impl Client {
         Patience(attempt, passing): Patience,
     ) -> Result<T, Fault> {
         let (mut first_failed, mut pause) = (None, Duration::from_millis(100));
+        let (mut first_sent, mut failed_write) = (None, None);
         loop {
             let permit = self.throttle.enter().await;
+            // The server's pause and the queue may both be long.
+            if let Some(fault) = failed_write.take()
+                && first_failed.is_some_and(|when: Instant| when.elapsed() >= passing)
+            {
+                return Err(fault);
+            }
             let silence = || (Fault::new(FaultClass::Transient, name, "the server did not answer"), None);
-            let result = timeout(attempt, self.send(name, path, &call)).await.unwrap_or_else(|_| Err(silence()));
+            let since = *first_sent.get_or_insert_with(Instant::now);
+            let answer = self.monitor.attempt(name, timeout(attempt, self.send(name, path, &call))).await;
+            let result = answer.unwrap_or_else(|_| Err(silence()));
             let throttled = result.as_ref().is_err_and(|(fault, _)| fault.class == FaultClass::Throttled);
-            let patience = if throttled { Patience::THROTTLED } else { passing };
+            let patience = if throttled && !call.is_write() { Patience::THROTTLED } else { passing };
             match result {
                 Err((fault, asked))
                     if fault.passes() && first_failed.get_or_insert_with(Instant::now).elapsed() < patience =>
                 {
-                    tracing::debug!("will retry {fault}");
+                    CallMonitor::will_retry(&fault, since);
                     // The slot is held meanwhile, so that no other call takes the place of one that was refused.
                     sleep(asked.unwrap_or(pause).clamp(pause, Duration::from_secs(30))).await;
                     pause = (pause * 2).min(Duration::from_secs(5));
                     self.throttle.leave(permit, throttled);
+                    failed_write = call.is_write().then_some(fault);
                 }
                 result => {
                     self.throttle.leave(permit, throttled);
@@ -145,8 +190,7 @@ impl Client {
         let body = body.collect_bytes().await.map_err(lost)?;
         if head.status.is_success() {
             // The parser's own message could quote a value.
-            return serde_json::from_slice(&body)
-                .map_err(|error| broken(format!("the reply is malformed at column {}", error.column())));
+            return serde_json::from_slice(&body).map_err(|_| (not_from_the_server(name), None));
         }
         let asked = head.headers.get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
         Err((status_fault(name, head.status.as_u16(), &body), asked.map(Duration::from_secs)))
@@ -166,9 +210,22 @@ fn escaped(name: &str) -> String {
     text
 }
 
+fn not_from_the_server(call: &str) -> Fault {
+    Fault::new(
+        FaultClass::Other,
+        call,
+        "the reply is malformed, or not from a Kubernetes API server; check for a proxy",
+    )
+}
+
 fn status_fault(call: &str, code: u16, body: &[u8]) -> Fault {
-    let status: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+    let status: Value = serde_json::from_slice(body).unwrap_or_default();
     let message = status["message"].as_str().unwrap_or("the reply is no Kubernetes status");
+    // Rancher's webhook checks any update of a role template binding, even one that only removes a finalizer.
+    if message.contains("is attempting to grant RBAC permissions not currently held") {
+        let needed = format!("{call} with every permission that the object grants (cluster-admin has them)");
+        return Fault::new(FaultClass::Denied, needed, format!("it was refused as an escalation (HTTP {code})"));
+    }
     let class = match code {
         // A dead or refusing webhook does not pass, and its name is in the message.
         _ if message.contains("webhook") && code != 404 && !message.contains(" is forbidden: User ") => {

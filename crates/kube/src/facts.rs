@@ -14,6 +14,9 @@ pub(crate) const SET_NAME: &str = "objectset.rio.cattle.io/owner-name";
 pub(crate) const SET_NAMESPACE: &str = "objectset.rio.cattle.io/owner-namespace";
 pub(crate) const SYSTEM_NAMESPACE: &str = "management.cattle.io/system-namespace";
 pub(crate) const RANCHER_CLUSTER: &str = "cluster.cattle.io/name";
+pub(crate) const RANCHER_CLUSTER_LABEL: &str = "management.cattle.io/cluster-name";
+/// Rancher's webhook refuses to delete a project while this label is `true`.
+pub(crate) const SYSTEM_PROJECT: &str = "authz.management.cattle.io/system-project";
 pub(crate) const CAPI_CLUSTER: &str = "cluster.x-k8s.io/cluster-name";
 pub(crate) const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
 pub(crate) const OK_TO_DELETE: &str = "runtime.cluster.x-k8s.io/ok-to-delete";
@@ -22,12 +25,15 @@ pub(crate) const SECRET_PREFIX: &str = "spec.cloudInit.secretPrefix";
 pub(crate) const VPC_MODE: &str = "aws.giantswarm.io/vpc-mode";
 pub(crate) const RESOURCE_GC: &str = "aws.cluster.x-k8s.io/external-resource-gc";
 pub(crate) const TOKEN_OF: &str = "kubernetes.io/service-account.name";
+/// It holds a Secret's data too.
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Labels and annotations that are kept as they are.
 #[rustfmt::skip]
-pub(crate) const MARKS: [&str; 15] = [
+pub(crate) const MARKS: [&str; 17] = [
     MANAGED, FLEET_CLUSTER, FLEET_WORKSPACE, SET_ID, SET_KIND, SET_NAME, SET_NAMESPACE, SYSTEM_NAMESPACE,
     RANCHER_CLUSTER, CAPI_CLUSTER, MANAGED_BY, OK_TO_DELETE, VPC_MODE, RESOURCE_GC, TOKEN_OF,
+    RANCHER_CLUSTER_LABEL, SYSTEM_PROJECT,
 ];
 
 // Facts that are worked out. Each holds a sentence, or a part of one.
@@ -35,6 +41,12 @@ pub(crate) const KEEP: &str = "keep";
 pub(crate) const PAUSED: &str = "paused";
 pub(crate) const HOLD: &str = "hold";
 pub(crate) const APPLIED_BY: &str = "applied by";
+/// The deployment tool or secret operator that keeps the object up.
+pub(crate) const MAINTAINED_BY: &str = "maintained by";
+/// `NAMESPACE/NAME` of the Helm release, if that alone maintains the object.
+pub(crate) const HELM_RELEASE: &str = "Helm release";
+/// The sign that a user made a Secret.
+pub(crate) const USER_MADE: &str = "user-made";
 pub(crate) const TROUBLE: &str = "trouble";
 /// It has some label or annotation of Rancher's or Fleet's.
 pub(crate) const CATTLE: &str = "cattle";
@@ -71,7 +83,6 @@ pub(crate) fn fields(kind: &Kind) -> &'static [&'static str] {
         (_, "AWSManagedMachinePool") => &["spec.eksNodegroupName", "spec.roleName", "status.launchTemplateID"],
         (_, "AWSFargateProfile") => &["spec.profileName", "spec.roleName"],
         (_, "AWSClusterRoleIdentity") => &["spec.roleARN"],
-        (_, "AWSClusterStaticIdentity") => &["spec.secretRef"],
         (_, "ExtensionConfig") => &["status.handlers.*.requestHook.hook"],
         (group, _) if is_capi(group) => &["spec.clusterName"],
         _ => &[],
@@ -123,8 +134,8 @@ pub(crate) fn hold(meta: &Meta) -> Option<String> {
     annotations().map(|(key, _)| key).find(hook).map(|key| format!("the hook {key} is a deliberate hold"))
 }
 
-/// The tool that would apply the object again.
-pub(crate) fn applied_by(meta: &Meta) -> Option<String> {
+/// The deployment tools whose labels or annotations the object has.
+fn deployed_by(meta: &Meta) -> Option<String> {
     let within = |name: &str, namespace: &str| {
         Some(meta.mark(namespace).into_iter().chain([meta.mark(name)?]).collect::<Vec<_>>().join("/"))
     };
@@ -139,13 +150,49 @@ pub(crate) fn applied_by(meta: &Meta) -> Option<String> {
         ("Helm release", helm),
     ];
     let known: Vec<_> = tools.into_iter().filter_map(|(tool, name)| Some(format!("{tool} {}", name?))).collect();
-    if !known.is_empty() {
-        return Some(known.join(" and "));
-    }
+    (!known.is_empty()).then(|| known.join(" and "))
+}
+
+/// The tool that would apply the object again.
+pub(crate) fn applied_by(meta: &Meta) -> Option<String> {
     let owner = meta.owner_references.iter().flatten().next().map(|owner| format!("{} {}", owner.kind, owner.name));
     let labelled = meta.mark("app.kubernetes.io/managed-by").map(String::from);
     let instance = meta.mark("app.kubernetes.io/instance").map(|name| format!("the application {name}"));
-    owner.or(labelled).or(instance)
+    deployed_by(meta).or(owner).or(labelled).or(instance)
+}
+
+pub(crate) fn maintained_by(meta: &Meta) -> Option<String> {
+    let operators = [
+        ("cert-manager.io/", "cert-manager"),
+        ("reconcile.external-secrets.io/", "External Secrets"),
+        ("sealedsecrets.bitnami.com/", "Sealed Secrets"),
+        ("secrets-store.csi.k8s.io/", "the Secrets Store CSI driver"),
+    ];
+    let operator = operators.iter().find(|(prefix, _)| meta.marks().any(|(key, _)| key.starts_with(prefix)));
+    operator.map(|(_, name)| name.to_string()).or_else(|| deployed_by(meta))
+}
+
+pub(crate) fn helm_release(meta: &Meta) -> Option<String> {
+    let (namespace, name) = (meta.mark("meta.helm.sh/release-namespace")?, meta.mark("meta.helm.sh/release-name")?);
+    let gitops = meta.marks().any(|(key, _)| key.contains(".fluxcd.io/") || key.starts_with("argocd.argoproj.io/"));
+    (!gitops).then(|| format!("{namespace}/{name}"))
+}
+
+/// Cluster API's controllers put none of these on a Secret, and go by none of these names.
+pub(crate) fn user_made(meta: &Meta) -> Option<String> {
+    let keys = [
+        LAST_APPLIED,
+        "app.kubernetes.io/managed-by",
+        "argocd.argoproj.io/secret-type",
+        "clusterctl.cluster.x-k8s.io/move",
+        "reflector.v1.k8s.emberstack.com/reflects",
+        "replicator.v1.mittwald.de/replicated-at",
+        "generate.kyverno.io/policy-name",
+    ];
+    let clients = ["kubectl", "kubectl-create", "helm", "Terraform", "HashiCorp", "OpenAPI-Generator"];
+    let client = meta.managed_fields.iter().flatten().find(|entry| clients.contains(&entry.manager.as_str()));
+    let marked = keys.iter().find(|key| meta.mark(key).is_some()).map(|key| format!("it has {key}"));
+    marked.or_else(|| client.map(|entry| format!("{} wrote it", entry.manager)))
 }
 
 /// Why the namespace controller cannot finish.

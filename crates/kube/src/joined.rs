@@ -4,18 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use decom_core::{DataChoice, Error, Fault, FaultClass, Provider, Target};
+use decom_core::{CallMonitor, DataChoice, Error, Fault, FaultClass, Provider, SavedPlan, Target};
+use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
 use crate::cloud::Recorded;
 use crate::listing::list;
 use crate::look::Look;
 use crate::object::{Meta, Object, Reader};
+use crate::site::Site;
 use crate::{Management, facts};
 
 const POLL: Duration = Duration::from_secs(1);
 /// Controllers that have had this many seconds are not waited for again.
 const LONG_AGO: i64 = 3600;
+/// For how long the Cluster's deletion is sent again after a passing fault.
+const DELETE_PATIENCE: Duration = Duration::from_secs(15);
 
 /// The cloud side of a CAPA cluster, in the account and region that its objects name.
 #[non_exhaustive]
@@ -26,6 +30,10 @@ pub struct CloudSide {
     /// Why it may only be looked at.
     pub off_limits: Option<String>,
 }
+
+/// What a cluster's objects say of its cloud side. A saved plan holds it, because those objects may be deleted first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CloudRecord(Site);
 
 impl Management {
     /// The first look, and the Cluster API cluster in it.
@@ -64,6 +72,11 @@ impl Management {
         case.halted.is_some() || case.skipped.is_some() || (live && held)
     }
 
+    /// Whether a plan of this run holds lots of alike objects, and not single ones.
+    pub fn plans_in_lots(&self) -> bool {
+        self.bounds.in_lots
+    }
+
     /// Whether the run has begun to act, so that its first look is out of date.
     pub fn has_begun(&self) -> bool {
         self.session.begun.load(Ordering::Relaxed)
@@ -80,6 +93,40 @@ impl Management {
         let provider = Recorded::open(&*self.session.cloud, site, &self.session.options).await?;
         let (target, off_limits) = (provider.target.clone(), provider.site.off_limits.clone());
         Ok(Some(CloudSide { provider: Box::new(provider), target, off_limits }))
+    }
+
+    /// None if there is no cloud side.
+    pub fn cloud_record(&self) -> Option<CloudRecord> {
+        let mut site = self.bounds.site.clone()?;
+        if self.is_halted() {
+            // A paused cluster whose objects have gone since may have been moved.
+            site.off_limits = Some("the cluster was paused, kept or held when the plan was made".into());
+        }
+        Some(CloudRecord(site))
+    }
+
+    /// Keeps the cloud side of a saved `plan` in the run, whichever of the cluster's objects have gone since.
+    ///
+    /// Without a `record`, the plan does not say whether decom may delete there. That side is then only looked at,
+    /// unless the object that names the region still exists. For a new plan (`replanning`), that object decides.
+    pub fn resume_cloud_side(&mut self, plan: &SavedPlan, record: Option<CloudRecord>, replanning: bool) {
+        let look = self.look();
+        let remaining = look.sites.values().next();
+        let mut saved = record.map(|record| record.0).unwrap_or_else(|| Site {
+            names: plan.target.other_ids.clone(),
+            vpc: plan.target.network.clone(),
+            off_limits: remaining.is_none_or(|site| !site.whole).then(|| {
+                "the plan is an earlier release's, and the objects are gone; run destroy with --provider aws".into()
+            }),
+            ..Site::default()
+        });
+        (saved.regions, saved.accounts) =
+            ([plan.identity.region.clone()].into(), [plan.identity.account.clone()].into());
+        if replanning && remaining.is_some_and(|site| site.whole) {
+            saved.off_limits = None;
+        }
+        let name = self.session.options.named().map_or("", |(_, name)| name);
+        self.bounds.site = Some(Site::resumed(saved, remaining, name, &look.world));
     }
 
     /// Deletes the Cluster alone, and returns once its objects are gone or have not changed for `stall`.
@@ -99,10 +146,16 @@ impl Management {
         match root.deleting {
             Some(since) if self.session.now.saturating_sub(since) > LONG_AGO => return Ok(()),
             Some(_) => {}
-            None => match self.write(root, Meta::of(root), None).await {
-                Err(fault) if fault.class != FaultClass::Gone => return Err(fault),
-                _ => {}
-            },
+            None => {
+                let began = Instant::now();
+                while let Err(fault) = self.write(root, Meta::of(root), None).await {
+                    match fault.class {
+                        FaultClass::Gone => break,
+                        _ if fault.passes() && began.elapsed() < DELETE_PATIENCE => {}
+                        _ => return Err(fault),
+                    }
+                }
+            }
         }
         let members = || look.findings.cases[case].items.iter().filter(|&&at| look.findings.items[at].status.is_left());
         let kinds: BTreeMap<_, _> = members().map(|&at| &look.object(at).kind).map(|it| (&it.label, it)).collect();
@@ -150,7 +203,9 @@ impl Management {
                     answered = Instant::now();
                 }
                 Ok(None) => answered = Instant::now(),
-                Err(fault) if fault.passes() && answered.elapsed() < 60 * POLL => tracing::debug!("will retry {fault}"),
+                Err(fault) if fault.passes() && answered.elapsed() < 60 * POLL => {
+                    CallMonitor::will_retry(&fault, answered)
+                }
                 Err(fault) => return format!("the {id} can no longer be watched: {fault}"),
             }
             sleep(POLL).await;

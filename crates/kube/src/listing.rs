@@ -1,21 +1,25 @@
 //! One look at the management cluster: each kind once, in pages.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use decom_core::{Fault, FaultClass, Gap, Policy};
 use futures::{StreamExt, TryStreamExt, stream};
+use kube::api::ListParams;
 
-use crate::Family;
 use crate::catalog::{Catalog, Kind, judged_by};
 use crate::client::Client;
 use crate::object::{Object, Reader};
+use crate::{Family, facts};
 
 const KINDS_AT_ONCE: usize = 6;
 /// How often a list starts over because its snapshot has expired.
 const RESTARTS: u32 = 3;
 /// Up to this many namespaces are looked into one by one.
 const FEW_NAMESPACES: usize = 3;
+/// The type of the Secrets that Cluster API generates.
+pub(crate) const GENERATED: &str = "cluster.x-k8s.io/secret";
+pub(crate) const OPAQUE: &str = "Opaque";
 
 /// A kind's versions, and the namespace to list it in, which is empty for all.
 type Job = (Vec<Arc<Kind>>, String);
@@ -32,6 +36,8 @@ pub(crate) struct World {
     /// A failed call without which the contents of a namespace are not known.
     pub unsearched: Option<String>,
     pub warnings: Vec<String>,
+    /// By UID, those Secrets with Cluster API's label whose type is [`GENERATED`] or [`OPAQUE`]. None if not read.
+    pub secret_types: Option<HashMap<Box<str>, &'static str>>,
 }
 
 impl World {
@@ -67,6 +73,39 @@ impl World {
         let unlisted =
             |kind: &Kind| kind.turn().is_none() && !owners.contains(&(kind.group.clone(), kind.name.clone()));
         self.add(client, policy, self.searches(namespaces, unlisted), Some(namespaces)).await
+    }
+
+    /// Adds the unlisted kinds in the namespace of a Cluster API cluster. No deletion rests on them, so a failure is
+    /// only a warning.
+    pub async fn read_beside(&mut self, client: &Client, policy: &Policy, namespace: &str) -> Result<(), Fault> {
+        let unlisted = |kind: &Kind| kind.turn().is_none() && self.kind(&kind.group, &kind.name).is_none();
+        let only = HashSet::from([namespace.to_string()]);
+        let (jobs, mut more) = (self.searches(&only, unlisted), Self::default());
+        more.add(client, policy, jobs, Some(&only)).await?;
+        self.objects.append(&mut more.objects);
+        self.warnings.extend(more.unsearched.map(|call| {
+            format!("namespace {namespace} may hold more that names the cluster or is owned by it: `{call}` failed")
+        }));
+        Ok(())
+    }
+
+    /// A Secret's metadata lacks its type, but a list can select by it, so no Secret's data is read.
+    pub async fn read_secret_types(&mut self, client: &Client, policy: &Policy) -> Result<(), Fault> {
+        let Some(kind) = self.kind("", "Secret").cloned() else { return Ok(()) };
+        let mut types = HashMap::new();
+        for name in [GENERATED, OPAQUE] {
+            let selectors = ListParams::default().labels(facts::CAPI_CLUSTER).fields(&format!("type={name}"));
+            match list_selected(client, policy, &kind, "", &selectors, None).await {
+                Ok(secrets) => types.extend(secrets.into_iter().map(|secret| (secret.uid, name))),
+                Err(fault) if fault.class == FaultClass::Credentials => return Err(fault),
+                Err(fault) => {
+                    self.gaps.push(Gap::new(&[&kind.label], &fault));
+                    return Ok(());
+                }
+            }
+        }
+        self.secret_types = Some(types);
+        Ok(())
     }
 
     /// The lists that show all of the `wanted` kinds in `namespaces`.
@@ -164,9 +203,20 @@ pub(crate) async fn list(
     namespace: &str,
     only: Option<&HashSet<String>>,
 ) -> Result<Vec<Object>, Fault> {
+    list_selected(client, policy, kind, namespace, &ListParams::default(), only).await
+}
+
+async fn list_selected(
+    client: &Client,
+    policy: &Policy,
+    kind: &Arc<Kind>,
+    namespace: &str,
+    selectors: &ListParams,
+    only: Option<&HashSet<String>>,
+) -> Result<Vec<Object>, Fault> {
     let (mut reader, mut objects, mut token, mut restarts) = (Reader::new(policy), Vec::new(), None, 0);
     loop {
-        let page = match client.page(kind, namespace, token.take()).await {
+        let page = match client.page(kind, namespace, selectors, token.take()).await {
             // Going on with the token that comes with a 410 would give a list that proves no absence.
             Err(fault) if fault.class == FaultClass::InUse && restarts < RESTARTS => {
                 restarts += 1;

@@ -1,8 +1,8 @@
 //! One listing, what was made of it, and how far the run has got with each of its items.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use decom_core::{Fault, Inventory, Key, State};
@@ -10,7 +10,6 @@ use futures::{StreamExt, stream};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::Family;
 use crate::cloud::Sight;
 use crate::finalizers::{Proof, guard};
 use crate::judge::{Circumstances, ClusterId, Findings, Hold, Scene, Status};
@@ -20,6 +19,7 @@ use crate::newcomers::Newcomers;
 use crate::object::Object;
 use crate::provider::Session;
 use crate::site::Site;
+use crate::{Family, Options};
 
 /// How long a deletion is waited for once nothing at all has gone. The namespace controller is the slower one.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -40,6 +40,8 @@ pub(crate) struct Look {
     lots: Vec<Lot>,
     by_key: HashMap<Key, usize>,
     phases: Vec<AtomicU8>,
+    /// The UIDs of the objects that may be written to.
+    open: OnceLock<HashSet<Box<str>>>,
     /// For each case, when its Cluster was last read again.
     pub checked: Vec<Mutex<Option<Instant>>>,
     pub sights: HashMap<usize, Mutex<Arc<Sight>>>,
@@ -55,6 +57,7 @@ pub(crate) struct Bounds {
     pub members: HashSet<Box<str>>,
     /// The controllers may delete the objects that say where the cluster is.
     pub site: Option<Site>,
+    pub in_lots: bool,
 }
 
 impl Look {
@@ -67,6 +70,12 @@ impl Look {
         let (owners, namespaces) = findings.questions(&world);
         world.read_more(client, &options.policy, &owners, &namespaces).await?;
         let newcomers = Mutex::new(Newcomers::none(began));
+        if findings.cluster_api_secrets(&world).any(|secret| secret.owners.is_empty()) {
+            world.read_secret_types(client, &options.policy).await?;
+        }
+        if let Some(home) = named_namespace(&world, &findings, options).filter(|home| !namespaces.contains(home)) {
+            world.read_beside(client, &options.policy, &home).await?;
+        }
         let scene = Scene { world: &world, options, now: *now, members };
         findings.complete(scene);
         if let Some(bounds) = bounds.filter(|_| options.cluster.is_none()) {
@@ -87,7 +96,8 @@ impl Look {
         let begun = session.begun.load(Ordering::Relaxed);
         let forecast = options.both_sides && !begun && sites.values().all(|site| site.off_limits.is_none());
         findings.hold(scene, &Circumstances { sights: &sights, forecast, begun, server: &session.identity.account });
-        let lots = lots::pack(&world, &findings);
+        let dated = !options.planned_in_lots && bounds.is_none_or(|bounds| !bounds.in_lots);
+        let lots = lots::pack(&world, &findings, dated);
         let phase = |status: &Status| if *status == Status::Going { Phase::Accepted } else { Phase::Untouched };
         Ok(Self {
             by_key: lots.iter().enumerate().map(|(at, lot)| (lot.resource.key.clone(), at)).collect(),
@@ -95,6 +105,7 @@ impl Look {
             checked: findings.cases.iter().map(|_| Mutex::default()).collect(),
             sights: sights.into_iter().map(|(case, sight)| (case, Mutex::new(sight))).collect(),
             newcomers,
+            open: OnceLock::new(),
             world,
             findings,
             sites,
@@ -117,6 +128,12 @@ impl Look {
 
     pub fn lot(&self, key: &Key) -> Option<&Lot> {
         self.by_key.get(key).map(|&at| &self.lots[at])
+    }
+
+    /// Whether this look too allows a write to an object of an earlier one.
+    pub fn allows(&self, object: &Object) -> bool {
+        let open = || (0..self.findings.items.len()).filter(|&at| self.findings.items[at].status.is_open());
+        self.open.get_or_init(|| open().map(|at| self.object(at).uid.clone()).collect()).contains(&object.uid)
     }
 
     pub fn in_bulk(&self) -> bool {
@@ -148,6 +165,15 @@ impl Look {
             inventory.resources.insert(resource.key.clone(), resource);
         }
         inventory
+    }
+}
+
+/// The namespace of the Cluster API cluster that the run names, even if nothing of that cluster is left.
+fn named_namespace(world: &World, findings: &Findings, options: &Options) -> Option<String> {
+    options.cluster.as_ref().and(world.kind(Family::Capi.group(), "Cluster"))?;
+    match findings.cases.iter().find(|case| case.id.family == Family::Capi) {
+        Some(case) => Some(case.id.namespace.clone()),
+        None => options.namespace.clone().filter(|_| findings.cases.is_empty()),
     }
 }
 

@@ -18,7 +18,8 @@ pub(crate) struct Lot {
     pub items: Vec<usize>,
 }
 
-pub(crate) fn pack(world: &World, findings: &Findings) -> Vec<Lot> {
+/// With `dated`, a single object's resource says when it was made. A plan then keeps an older one that it lacks.
+pub(crate) fn pack(world: &World, findings: &Findings, dated: bool) -> Vec<Lot> {
     let shown: Vec<usize> = findings.cases.iter().flat_map(|case| &case.items).copied().collect();
     let shown: Vec<usize> = shown.into_iter().filter(|&at| findings.items[at].status != Status::Skipped).collect();
     let (depths, bulk) = (depths(findings), shown.len() > SINGLY);
@@ -50,7 +51,8 @@ pub(crate) fn pack(world: &World, findings: &Findings) -> Vec<Lot> {
             links.extend(group_of[holder].zip(group_of[at]));
         }
     }
-    let mut resources: Vec<Resource> = groups.iter().map(|items| describe(world, findings, items)).collect();
+    let mut resources: Vec<Resource> =
+        groups.iter().map(|items| describe(world, findings, items, dated && !bulk)).collect();
     for (from, to) in links.into_iter().filter(|(from, to)| from != to) {
         let to = resources[to].key.clone();
         resources[from].links.push((Link::Uses, to));
@@ -74,7 +76,7 @@ fn depths(findings: &Findings) -> Vec<usize> {
     depths
 }
 
-fn describe(world: &World, findings: &Findings, items: &[usize]) -> Resource {
+fn describe(world: &World, findings: &Findings, items: &[usize], dated: bool) -> Resource {
     let item = &findings.items[items[0]];
     let object = &world.objects[item.object];
     let more = if items.len() > 1 { format!(" and {} more", items.len() - 1) } else { String::new() };
@@ -85,6 +87,7 @@ fn describe(world: &World, findings: &Findings, items: &[usize]) -> Resource {
     if items.len() == 1 {
         (resource.name, resource.stamp) = (Some(object.name.to_string()), Some(object.uid.to_string()));
         resource.aliases = vec![object.uid.to_string(), object.id()];
+        resource.created = Some(object.created).filter(|&time| dated && time != i64::MAX);
         resource.claims.push(Claim::Owned(format!("{}: {}", findings.cases[item.case].id, item.evidence)));
     } else {
         let mut hasher = DefaultHasher::new();

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use decom_core::{KEEP_TAG, Key, Policy, Resource};
+use decom_core::{Key, Policy};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::catalog::{CAPI, Kind, is_capi};
-use crate::facts;
+use crate::catalog::{CAPI, Kind, SECRET_USERS, is_capi};
+use crate::{facts, keeps};
 
 #[derive(Deserialize)]
 pub(crate) struct Page {
@@ -28,6 +28,7 @@ pub(crate) struct PageMeta {
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Raw {
     pub metadata: Meta,
+    kind: Value,
     spec: Value,
     status: Value,
     subjects: Value,
@@ -41,7 +42,7 @@ pub(crate) struct Raw {
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Meta {
     pub name: String,
-    namespace: String,
+    pub namespace: String,
     pub uid: String,
     pub resource_version: String,
     creation_timestamp: Option<Timestamp>,
@@ -50,6 +51,13 @@ pub(crate) struct Meta {
     pub annotations: Option<BTreeMap<String, String>>,
     pub finalizers: Option<Vec<String>>,
     pub owner_references: Option<Vec<RawOwner>>,
+    pub managed_fields: Option<Vec<ManagedFields>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct ManagedFields {
+    pub manager: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,6 +67,13 @@ pub(crate) struct RawOwner {
     pub kind: String,
     pub name: String,
     uid: String,
+}
+
+impl Raw {
+    /// Whether it is the status with which the server answers a finished deletion.
+    pub fn is_success(&self) -> bool {
+        self.kind == "Status" && self.status == "Success"
+    }
 }
 
 impl Meta {
@@ -77,7 +92,7 @@ impl Meta {
         self.labels.as_ref().and_then(|labels| labels.get(key)).map(String::as_str).or_else(|| self.annotation(key))
     }
 
-    fn marks(&self) -> impl Iterator<Item = (&String, &String)> {
+    pub fn marks(&self) -> impl Iterator<Item = (&String, &String)> {
         self.labels.iter().chain(&self.annotations).flatten()
     }
 }
@@ -178,6 +193,11 @@ impl<'a> Reader<'a> {
             self.find_references(&raw.spec, "", &meta.namespace, &mut references);
             self.find_references(&raw.status["dataSecretName"], "dataSecretName", &meta.namespace, &mut references);
         }
+        if let Some((.., field)) = SECRET_USERS.iter().find(|(group, name, _)| kind.is(group, name)) {
+            let mut name = kind.name.ends_with("Secret").then(|| meta.name.clone());
+            facts::pick(&raw.spec, field, &mut |text| name = Some(text.into()));
+            self.find_references(&Value::from(name), "secret", &meta.namespace, &mut references);
+        }
         let owners = meta.owner_references.iter().flatten().map(|owner| Owner {
             group: self.share(owner.api_version.rsplit_once('/').map_or("", |(group, _)| group)),
             kind: self.share(&owner.kind),
@@ -218,8 +238,12 @@ impl<'a> Reader<'a> {
             };
             facts::pick(value, rest, &mut |text| found.push((path, self.share(text))));
         }
+        // An object with an owner is judged by that owner.
+        let ownerless = meta.owner_references.iter().flatten().next().is_none();
         let worked_out = [
-            (facts::KEEP, self.keeps(kind, meta)),
+            (facts::MAINTAINED_BY, ownerless.then(|| facts::maintained_by(meta)).flatten()),
+            (facts::HELM_RELEASE, ownerless.then(|| facts::helm_release(meta)).flatten()),
+            (facts::USER_MADE, (ownerless && kind.is("", "Secret")).then(|| facts::user_made(meta)).flatten()),
             (facts::PAUSED, facts::paused(meta, &raw.spec, kind)),
             (facts::HOLD, facts::hold(meta)),
             (facts::APPLIED_BY, kind.is(CAPI, "Cluster").then(|| facts::applied_by(meta)).flatten()),
@@ -227,23 +251,16 @@ impl<'a> Reader<'a> {
             (facts::CATTLE, meta.marks().any(|(key, _)| key.contains("cattle.io/")).then(String::new)),
         ];
         found.extend(worked_out.into_iter().filter_map(|(name, text)| Some((name, self.share(&text?)))));
+        found.extend(keeps::facts(self.policy, kind, meta).into_iter().map(|(name, text)| (name, self.share(&text))));
         found
-    }
-
-    fn keeps(&self, kind: &Kind, meta: &Meta) -> Option<String> {
-        if self.policy.keep.is_empty() && !meta.marks().any(|(key, _)| key.eq_ignore_ascii_case(KEEP_TAG)) {
-            return None;
-        }
-        let mut resource = Resource::new(&kind.label, &id(&meta.namespace, &meta.name));
-        (resource.name, resource.aliases) = (Some(meta.name.clone()), vec![meta.uid.clone()]);
-        resource.tags = meta.marks().map(|(key, value)| (key.clone(), value.clone())).collect();
-        self.policy.keeps(&resource)
     }
 
     /// Takes references by their shape, which serves every version and provider.
     fn find_references(&mut self, value: &Value, field: &str, home: &str, found: &mut Vec<Reference>) {
         let part = ["infrastructureRef", "controlPlaneRef", "configRef", "dataSecretName"].contains(&field);
-        let secret = ["dataSecretName", "secret", "secretRef"].contains(&field).then_some("Secret");
+        let names_secret = ["secret", "Secret", "SecretName", "SecretRef"].iter().any(|end| field.ends_with(end))
+            || ["secretName", "secretRef", "credentialsRef", "identityRef"].contains(&field);
+        let secret = names_secret.then_some("Secret");
         let name = value["name"].as_str().or(value.as_str());
         if let Some((kind, name)) = value["kind"].as_str().or(secret).zip(name) {
             let namespace = value["namespace"].as_str().filter(|it| !it.is_empty()).unwrap_or(home);
@@ -251,6 +268,12 @@ impl<'a> Reader<'a> {
             found.push(Reference { kind: self.share(kind), namespace, name: self.share(name), part });
         }
         match value {
+            // Bootstrap data that no config has generated is the user's own.
+            Value::Object(_)
+                if field == "bootstrap" && value["configRef"].is_null() && !value["dataSecretName"].is_null() =>
+            {
+                self.find_references(&value["dataSecretName"], "secret", home, found);
+            }
             Value::Array(all) => all.iter().for_each(|each| self.find_references(each, "", home, found)),
             Value::Object(all) => all.iter().for_each(|(key, each)| self.find_references(each, key, home, found)),
             _ => {}

@@ -31,6 +31,8 @@ pub struct Options {
     pub region: Option<String>,
     /// The cloud side is to be destroyed first, so what exists there now blocks nothing yet.
     pub both_sides: bool,
+    /// The run is bound to a plan that holds lots, so an older object may be in it without an entry of its own.
+    pub planned_in_lots: bool,
 }
 
 impl Options {

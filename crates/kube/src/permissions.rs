@@ -12,7 +12,7 @@ pub fn policy(read_only: bool) -> Value {
         .chain(providers.iter().map(String::as_str))
         .collect();
     let verbs: &[&str] = if read_only { &["get"] } else { &["get", "delete", "patch"] };
-    json!({
+    let mut role = json!({
         "apiVersion": "rbac.authorization.k8s.io/v1",
         "kind": "ClusterRole",
         "metadata": {"name": if read_only { "decom-read-only" } else { "decom" }},
@@ -22,5 +22,10 @@ pub fn policy(read_only: bool) -> Value {
             {"apiGroups": [""], "resources": ["namespaces", "secrets", "serviceaccounts", "configmaps"], "verbs": verbs},
             {"apiGroups": groups, "resources": ["*"], "verbs": verbs},
         ],
-    })
+    });
+    // Rancher's webhook otherwise lets a user be changed only by someone who has all of that user's permissions.
+    if let Some(rules) = role["rules"].as_array_mut().filter(|_| !read_only) {
+        rules.push(json!({"apiGroups": [RANCHER], "resources": ["users"], "verbs": ["manage-users"]}));
+    }
+    role
 }

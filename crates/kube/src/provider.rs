@@ -13,12 +13,12 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use crate::client::Client;
-use crate::judge::{Case, ClusterId, Scene};
+use crate::judge::{Case, ClusterId, Scene, Status};
 use crate::look::{Bounds, Look};
 use crate::pace::Pauses;
 use crate::site::Site;
 use crate::throttle::MOST_WIDTH;
-use crate::{Cloud, Family, Options, config, facts, webhooks};
+use crate::{Cloud, Family, Options, config, facts, mentions, webhooks};
 
 /// What stays the same from one look to the next.
 pub(crate) struct Session {
@@ -45,7 +45,8 @@ pub struct Management {
     pub(crate) bounds: Bounds,
     /// The look from which the run set out, in a run on one cluster.
     pub(crate) first: Option<Arc<Look>>,
-    dead_webhooks: Vec<String>,
+    /// The webhooks that nobody serves, and the objects that stay though they name a cluster that goes.
+    first_notes: Vec<String>,
     look: Mutex<Arc<Look>>,
     /// The newest look has not been handed to the engine yet.
     unused: AtomicBool,
@@ -73,8 +74,16 @@ impl Management {
         let scene = Scene { world: &look.world, options: &session.options, now, members: &HashSet::new() };
         let alive = |case: &&Case| case.root.is_some_and(|root| look.world.objects[root].deleting.is_none());
         let items = look.capi_case().filter(|_| named).map_or(&[][..], |case| &look.findings.cases[case].items);
+        let is_someone_elses_secret = |at: usize| {
+            matches!(look.findings.items[at].status, Status::Shared(_)) && look.object(at).kind.is("", "Secret")
+        };
         let bounds = Bounds {
-            members: items.iter().map(|&at| look.object(at).uid.clone()).collect(),
+            in_lots: look.in_bulk(),
+            members: items
+                .iter()
+                .filter(|&&at| !is_someone_elses_secret(at))
+                .map(|&at| look.object(at).uid.clone())
+                .collect(),
             live: look.findings.cases.iter().filter(alive).map(|case| case.id.clone()).collect(),
             clusters: look.findings.cases.iter().map(|case| case.id.clone()).collect(),
             site: look
@@ -86,7 +95,8 @@ impl Management {
                 .or_else(|| Site::by_name(scene, &look.findings)),
         };
         Ok(Self {
-            dead_webhooks: webhooks::dead(&session.client, &look).await,
+            first_notes: [webhooks::dead(&session.client, &look).await, mentions::find(&look, &session.options)]
+                .concat(),
             pauses: session.options.pace.map(Pauses::new),
             session,
             bounds,
@@ -102,7 +112,7 @@ impl Management {
     /// What a reader of the plan should know, though it is no gap and no blocker.
     pub fn notes(&self) -> Vec<String> {
         let look = self.look();
-        let mut notes = [look.world.warnings.clone(), self.dead_webhooks.clone()].concat();
+        let mut notes = [look.world.warnings.clone(), self.first_notes.clone()].concat();
         for (at, case) in look.findings.cases.iter().enumerate().filter(|_| self.first.is_some()) {
             let Some(root) = look.root(at) else { continue };
             if case.id.family != Family::Capi && look.findings.item_of_root(at).is_none() {

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use decom_core::Key;
+use serde::{Deserialize, Serialize};
 
 use crate::catalog::CAPI;
 use crate::finalizers::VPC_OPERATOR;
-use crate::judge::{ClusterId, Findings, Scene, Status};
+use crate::judge::{Findings, Scene, Status};
+use crate::listing::World;
 use crate::object::Object;
 use crate::{Family, facts};
 
@@ -22,7 +24,8 @@ pub(crate) const ROLE: &str = "iam-role";
 pub(crate) const SECRET: &str = "secret";
 pub(crate) const PARAMETER: &str = "parameter";
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Site {
     /// The names in its tags.
     pub names: Vec<String>,
@@ -34,6 +37,7 @@ pub(crate) struct Site {
     /// The same for the network that aws-vpc-operator made.
     pub operator_network: Vec<(String, Key)>,
     /// Ids that other clusters record, each with one of those.
+    #[serde(skip)]
     pub elsewhere: Vec<(String, String)>,
     /// The user has opted out of the removal of Services' balancers.
     pub spares_balancers: bool,
@@ -41,8 +45,10 @@ pub(crate) struct Site {
     pub off_limits: Option<String>,
 
     /// Some finalizer guards all of the cluster's infrastructure.
+    #[serde(skip)]
     pub whole: bool,
     /// The kinds that only some objects' finalizers guard.
+    #[serde(skip)]
     pub further_kinds: BTreeSet<&'static str>,
 }
 
@@ -70,7 +76,7 @@ impl Site {
             site.off_limits = Some(format!("{} is kept, or serves something else too", objects[it.object].key()));
         }
         for (_, other) in scene.world.all().filter(|(at, it)| is_capa(it) && !members.contains(at)) {
-            site.compare(id, other);
+            site.compare(&id.name, other);
         }
         Some(site)
     }
@@ -89,6 +95,27 @@ impl Site {
             off_limits: Some("no object ties it to this cluster; to remove it, run destroy with --provider aws".into()),
             ..Self::default()
         })
+    }
+
+    /// What a saved plan recorded, with what the cluster's `remaining` objects say now.
+    pub fn resumed(saved: Self, remaining: Option<&Self>, name: &str, world: &World) -> Self {
+        let mut site = remaining.cloned().unwrap_or_else(|| Self { names: vec![name.into()], ..Self::default() });
+        let more_names: Vec<String> = saved.names.into_iter().filter(|it| !site.names.contains(it)).collect();
+        site.names.extend(more_names);
+        site.regions.extend(saved.regions);
+        site.accounts.extend(saved.accounts);
+        site.vpc = site.vpc.or(saved.vpc);
+        site.recorded.extend(saved.recorded);
+        site.operator_network.extend(saved.operator_network);
+        site.spares_balancers |= saved.spares_balancers;
+        site.off_limits = site.off_limits.or(saved.off_limits);
+        if remaining.is_none() {
+            world.objects.iter().filter(|it| is_capa(it)).for_each(|other| site.compare(name, other));
+        }
+        if world.blind.contains(&Family::Capi) {
+            site.off_limits = Some("Cluster API's objects could not be listed".into());
+        }
+        site
     }
 
     fn read(&mut self, scene: Scene<'_>, object: &Object) {
@@ -128,14 +155,14 @@ impl Site {
     }
 
     /// CAPA's tags hold the name without the namespace, so only the VPC tells two clusters of one name apart.
-    fn compare(&mut self, id: &ClusterId, other: &Object) {
+    fn compare(&mut self, own_name: &str, other: &Object) {
         let Some(region) = other.fact("spec.region") else { return };
         let name = other.fact(facts::CAPI_CLUSTER).unwrap_or(&other.name);
         let groups = other.facts("spec.network.securityGroupOverrides.*");
         let cluster = format!("{}/{name}", other.namespace);
         self.elsewhere.extend(network_ids(other).chain(groups).map(|id| (id.into(), cluster.clone())));
         let apart = self.vpc.as_deref().is_some_and(|vpc| Some(vpc) != other.fact("spec.network.vpc.id"));
-        let namesake = name == id.name && self.regions.contains(region);
+        let namesake = name == own_name && self.regions.contains(region);
 
         if namesake && !apart {
             self.off_limits = Some(format!("cluster {cluster} has the same name and region, and so the same tags"));

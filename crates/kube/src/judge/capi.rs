@@ -98,13 +98,15 @@ fn follow_references(world: &World, index: &Index<'_>, findings: &mut Findings) 
 fn spare_what_others_use(world: &World, index: &Index<'_>, findings: &mut Findings) {
     for (at, user) in world.all().filter(|(_, it)| is_capi(&it.kind.group)) {
         let mut used: Vec<usize> = user.references.iter().filter_map(|it| index.find(it)).collect();
-        // A static identity's Secret is in the controller's namespace, which it does not name.
-        if let Some(name) = user.fact("spec.secretRef") {
-            used.extend(world.of("", "Secret").filter(|(_, it)| &*it.name == name).map(|(at, _)| at));
+        // A cluster-wide identity's Secret is in the controller's namespace, which it does not name.
+        for secret in user.references.iter().filter(|it| it.namespace.is_empty() && &*it.kind == "Secret") {
+            used.extend(world.of("", "Secret").filter(|(_, it)| *it.name == *secret.name).map(|(at, _)| at));
         }
         for object in used {
-            if let Some(item) = findings.item_of(object).filter(|_| findings.case_of(object) != findings.case_of(at)) {
-                findings.items[item].status = Status::Shared(format!("{} uses it", user.key()).into());
+            let Some(item) = findings.item_of(object) else { continue };
+            match findings.item_of(at).filter(|_| findings.case_of(object) == findings.case_of(at)) {
+                Some(member) => findings.items[member].uses.push(object),
+                None => findings.items[item].status = Status::Shared(format!("{} uses it", user.key()).into()),
             }
         }
     }

@@ -1,12 +1,15 @@
 //! What would go with a claimed object: its dependents, and the contents of a namespace.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Findings, Hold, capi};
 use crate::catalog::{FLEET, RANCHER, RBAC, is_capi};
 use crate::listing::World;
 use crate::object::Object;
 use crate::{Family, facts};
+
+/// How many of a namespace's unknown objects its blocker names.
+const SHOWN: usize = 20;
 
 /// The garbage collector would take these too, but slowly, and without regard to `decom/keep`.
 pub(super) fn follow_owners(world: &World, findings: &mut Findings) {
@@ -33,9 +36,31 @@ pub(super) fn follow_owners(world: &World, findings: &mut Findings) {
     }
 }
 
+/// The garbage collector would delete a kept object of any kind with its owner, or with its owner's owner.
+pub(super) fn hold_owners_of_kept(world: &World, findings: &mut Findings) {
+    let is_kept = |it: &Object| it.fact(facts::KEEP).is_some() && !it.owners.is_empty();
+    let kept: Vec<_> = world.all().filter(|&(at, it)| is_kept(it) && findings.item_of(at).is_none()).collect();
+    if kept.is_empty() {
+        return;
+    }
+    let by_uid: HashMap<&str, usize> = world.all().map(|(at, it)| (&*it.uid, at)).collect();
+    for (at, object) in kept {
+        let (mut pending, mut seen) = (vec![at], HashSet::new());
+        while let Some(at) = pending.pop() {
+            if let Some(owner) = findings.item_of(at) {
+                let why = format!("{} is kept, and would be deleted with it", object.key());
+                findings.items[owner].status = Hold::status(why, "remove that ownerReference, then run again");
+            } else if seen.insert(at) {
+                pending.extend(world.objects[at].owners.iter().filter_map(|owner| by_uid.get(&*owner.uid)));
+            }
+        }
+    }
+}
+
 pub(super) fn claim(world: &World, findings: &mut Findings) {
     let namespaces = world.of("", "Namespace").filter_map(|(at, it)| Some((&*it.name, (at, findings.item_of(at)?))));
     let namespaces: HashMap<&str, (usize, usize)> = namespaces.collect();
+    let mut unknown: HashMap<usize, Vec<&Object>> = HashMap::new();
     for (at, object) in world.all() {
         let Some(&(namespace, home)) = namespaces.get(&*object.namespace) else { continue };
         let case = findings.items[home].case;
@@ -45,9 +70,15 @@ pub(super) fn claim(world: &World, findings: &mut Findings) {
         {
             findings.add(at, case, "it is in the cluster's namespace").parents.push(namespace);
         } else if !is_furniture(object) || object.fact(facts::KEEP).is_some() || !object.finalizers.is_empty() {
-            let why = format!("it holds {}, which is not known to be the cluster's", object.key());
-            findings.items[home].status = Hold::status(why, "have its owner move or delete that, then run again");
+            unknown.entry(home).or_default().push(object);
         }
+    }
+    for (home, objects) in unknown {
+        let keys: Vec<String> = objects.iter().take(SHOWN).map(|object| object.key().to_string()).collect();
+        let more = if objects.len() > SHOWN { format!(" and {} more", objects.len() - SHOWN) } else { String::new() };
+        let verb = if objects.len() == 1 { "is" } else { "are" };
+        let why = format!("it holds {}{more}, which {verb} not known to be the cluster's", keys.join(", "));
+        findings.items[home].status = Hold::status(why, "have its owner move or delete that, then run again");
     }
     for &(_, home) in namespaces.values() {
         if let Some(call) = &world.unsearched {

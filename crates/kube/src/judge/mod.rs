@@ -10,6 +10,7 @@ mod fleet;
 mod holds;
 mod rancher;
 mod sparing;
+mod supplied;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -18,6 +19,8 @@ use decom_core::{Fault, FaultClass, Gap};
 
 pub(crate) use self::contents::is_furniture;
 pub(crate) use self::holds::{Circumstances, Hold};
+pub(crate) use self::supplied::cluster_in_secret_name;
+use crate::catalog::SECRET_USERS;
 use crate::listing::World;
 use crate::object::{self, Object};
 use crate::options::is_name;
@@ -57,7 +60,7 @@ pub(crate) enum Status {
     /// Too young, or of a cluster that is skipped. It is not handed to the engine.
     Skipped,
     Kept(Arc<str>),
-    /// It serves something else too, which also saves it from a cascade.
+    /// It serves something else too or is someone else's, which also saves it from a cascade.
     Shared(Arc<str>),
     Held(Arc<Hold>),
     /// It stays because that item does.
@@ -73,6 +76,8 @@ pub(crate) struct Item {
     pub parents: Vec<usize>,
     /// Other objects that go later.
     pub before: Vec<usize>,
+    /// The objects that it refers to. They stay if it is kept.
+    pub uses: Vec<usize>,
     /// Only this finalizer is the cluster's, not the object.
     pub finalizer: Option<Arc<str>>,
 }
@@ -150,10 +155,13 @@ impl Findings {
         }
     }
 
-    /// The unlisted kinds of the claimed objects' owners, and the claimed namespaces.
+    /// The unlisted kinds that may own or use the claimed objects, and the claimed namespaces.
     pub fn questions(&self, world: &World) -> (BTreeSet<(String, String)>, HashSet<String>) {
         let objects = || self.by_object.keys().map(|&at| &world.objects[at]);
-        let owners: BTreeSet<_> = objects().flat_map(|it| &it.owners).map(|it| (&*it.group, &*it.kind)).collect();
+        let mut owners: BTreeSet<_> = objects().flat_map(|it| &it.owners).map(|it| (&*it.group, &*it.kind)).collect();
+        if self.cluster_api_secrets(world).next().is_some() {
+            owners.extend(SECRET_USERS.iter().map(|&(group, kind, _)| (group, kind)));
+        }
         let unlisted = |&(group, kind): &(&str, &str)| {
             world.catalog.versions(group, kind).is_some_and(|versions| versions[0].turn().is_none())
         };
@@ -163,8 +171,14 @@ impl Findings {
         )
     }
 
+    pub fn cluster_api_secrets<'a>(&'a self, world: &'a World) -> impl Iterator<Item = &'a Object> {
+        let items = self.items.iter().filter(|item| self.cases[item.case].id.family == Family::Capi);
+        items.map(|item| &world.objects[item.object]).filter(|object| object.kind.is("", "Secret"))
+    }
+
     pub fn complete(&mut self, scene: Scene<'_>) {
         contents::claim(scene.world, self);
+        contents::hold_owners_of_kept(scene.world, self);
         sparing::spare(scene, self);
     }
 
@@ -190,9 +204,9 @@ impl Findings {
     }
 
     fn push(&mut self, object: usize, case: usize, evidence: &'static str) -> usize {
-        let (parents, before) = (Vec::new(), Vec::new());
+        let (parents, before, uses) = Default::default();
         self.cases[case].items.push(self.items.len());
-        self.items.push(Item { object, case, evidence, status: Status::Due, parents, before, finalizer: None });
+        self.items.push(Item { object, case, evidence, status: Status::Due, parents, before, uses, finalizer: None });
         self.items.len() - 1
     }
 

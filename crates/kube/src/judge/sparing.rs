@@ -1,7 +1,8 @@
-//! Takes back what is claimed but not to go: the kept, the shared, the young, and all of a paused cluster.
+//! Takes back what is claimed but not to go: the kept, the shared, the supplied, the young, and all of a paused cluster.
 
 use std::collections::HashMap;
 
+use super::supplied::{Supplied, has_run};
 use super::{Findings, Hold, Scene, Status};
 use crate::object::Object;
 use crate::{Family, facts};
@@ -9,6 +10,7 @@ use crate::{Family, facts};
 pub(super) fn spare(scene: Scene<'_>, findings: &mut Findings) {
     let world = scene.world;
     let by_uid: HashMap<&str, usize> = world.all().map(|(at, it)| (&*it.uid, at)).collect();
+    let (supplied, mut first_supplied) = (Supplied::new(world), HashMap::new());
     for at in 0..findings.items.len() {
         let item = &findings.items[at];
         let object = &world.objects[item.object];
@@ -19,11 +21,22 @@ pub(super) fn spare(scene: Scene<'_>, findings: &mut Findings) {
             Some(Status::Kept(why.into()))
         } else if !scene.is_old(object.created) && !stuck {
             Some(Status::Skipped)
+        } else if let Some(status) = supplied.status(scene, findings, at) {
+            if let Status::Shared(why) = &status {
+                first_supplied.entry(item.case).or_insert_with(|| format!("{} is kept: {why}", object.key()));
+            }
+            Some(status)
         } else {
             other_owner(scene, findings, &by_uid, at)
         };
         if let Some(status) = status {
             findings.items[at].status = status;
+        }
+    }
+    for (case, what) in first_supplied {
+        let id = &findings.cases[case].id;
+        if id.family == Family::Capi && scene.options.cluster.is_none() && !has_run(world, findings, case) {
+            findings.cases[case].skipped = Some(format!("its Cluster may be yet to be applied ({what})"));
         }
     }
     skip_cases(scene, findings);
@@ -61,7 +74,8 @@ fn skip_cases(scene: Scene<'_>, findings: &mut Findings) {
         let asked_for = case.id.family == Family::Capi && scene.options.cluster.is_some();
         let due = asked_for || root.is_some_and(|root| scene.is_stuck(root));
         let kept = root.and_then(|root| root.fact(facts::KEEP)).map(|why| format!("its Cluster is kept ({why})"));
-        case.skipped = kept.or_else(|| root.into_iter().chain(members).find_map(paused).filter(|_| !due));
+        let paused = || root.into_iter().chain(members).find_map(paused).filter(|_| !due);
+        case.skipped = kept.or_else(paused).or(case.skipped.take());
         for &at in &case.items {
             if let Some(why) = &case.skipped {
                 let named = scene.options.cluster.is_some();
@@ -71,7 +85,7 @@ fn skip_cases(scene: Scene<'_>, findings: &mut Findings) {
     }
 }
 
-/// What stays keeps its parts.
+/// What stays keeps its parts, and what it refers to.
 fn hand_down(scene: Scene<'_>, findings: &mut Findings) {
     let parts = findings.parts();
     let mut pending: Vec<usize> =
@@ -83,7 +97,8 @@ fn hand_down(scene: Scene<'_>, findings: &mut Findings) {
             Status::Shared(_) => Status::Shared(with()),
             _ => Status::Skipped,
         };
-        for &part in parts.get(&at).into_iter().flatten() {
+        let used: Vec<usize> = findings.items[at].uses.iter().filter_map(|&object| findings.item_of(object)).collect();
+        for &part in parts.get(&at).into_iter().flatten().chain(&used) {
             if findings.items[part].status.is_left() {
                 findings.items[part].status = status.clone();
                 pending.push(part);

@@ -30,6 +30,11 @@ rules:
       - ipam.cluster.x-k8s.io
     resources: ["*"]
     verbs: {{ $verbs }}
+  {{- if eq .Values.mode "sweep" }}
+  - apiGroups: [management.cattle.io]
+    resources: [users]
+    verbs: [manage-users]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
