@@ -1,6 +1,7 @@
 //! The commands on a management cluster.
 
 mod cleanup;
+mod keeps;
 mod one;
 mod sweep;
 mod teardown;
@@ -54,8 +55,8 @@ fn rerun(command: &str, options: &Options, access: &AccessArgs) -> Vec<String> {
         ("--kubeconfig", options.kubeconfig.as_ref().map(|path| path.display().to_string())),
         ("--context", options.context.clone()),
         ("--min-age", options.cluster.is_none().then(|| format!("{}s", options.min_age.as_secs()))),
-        ("--account", access.account.clone()),
-        ("--region", access.region.clone()),
+        ("--account", options.account.clone()),
+        ("--region", options.region.clone()),
         ("--profile", access.profile.clone()),
         ("--role-arn", access.role_arn.clone()),
     ];

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use decom_core::{Ledger, Observe, Outcome, Report, SavedPlan, Survey, Target};
-use decom_kube::{CloudSide, Management, Options};
+use decom_core::{Keep, Ledger, Observe, Outcome, Report, SavedPlan, Survey, Target};
+use decom_kube::{CloudRecord, CloudSide, Management, Options};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
+use super::keeps::{Listings, drop_own_warnings};
 use super::{Context, Deadline, options, rerun};
 use crate::args::Common;
-use crate::commands::check_destination;
 use crate::failure::Failure;
 use crate::picture::Sheet;
 use crate::render::{self, View};
@@ -21,13 +21,17 @@ use crate::request::Request;
 pub(super) struct Settings {
     namespace: Option<String>,
     cluster_uid: Option<String>,
+    in_lots: bool,
     pub cloud: Option<SavedPlan>,
+    cloud_record: Option<CloudRecord>,
 }
 
 pub(super) struct CloudLook {
     pub side: CloudSide,
     pub survey: Survey,
     pub ledger: Ledger,
+    /// The command that its fixes are built on.
+    pub rerun: Vec<String>,
 }
 
 /// A first look at both sides.
@@ -52,20 +56,22 @@ struct Json<'a> {
 }
 
 impl Sides {
-    /// A `--keep` must match something on one side or the other.
-    pub fn check_keeps(&self, common: &Common) -> Result<(), Failure> {
-        let surveys = [Some(&self.survey), self.cloud.as_ref().map(|cloud| &cloud.survey)];
-        for keep in common.decisions.keep.chunks(1) {
-            let checks: Vec<_> = surveys.iter().flatten().map(|it| (it.has_work(), it.check_keeps(keep))).collect();
-            if !checks.iter().any(|(busy, check)| *busy && check.is_ok()) {
-                checks.into_iter().try_for_each(|(_, check)| check)?;
-            }
-        }
-        Ok(())
+    fn listings(&self) -> Listings<'_> {
+        let cloud = self.cloud.iter().map(|cloud| &cloud.survey);
+        Listings(&self.management, [&self.survey].into_iter().chain(cloud).collect())
+    }
+
+    pub fn check_keeps(&self, request: &Request) -> Result<(), Failure> {
+        let in_cloud_plan = self.saved.cloud.iter().flat_map(SavedPlan::keeps_to_check);
+        Ok(self.listings().check(request.keeps_to_check.iter().chain(in_cloud_plan))?)
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.listings().warnings(&self.options.policy.keep)
     }
 
     pub fn plan_reports(&self) -> (Report, Option<Report>) {
-        let cloud = self.cloud.as_ref().map(|CloudLook { side, survey, .. }| match side.off_limits {
+        let mut cloud = self.cloud.as_ref().map(|CloudLook { side, survey, .. }| match side.off_limits {
             None if !self.management.is_halted() => survey.plan_report(&*side.provider),
             _ => untouched(survey.plan_report(&*side.provider)),
         });
@@ -75,6 +81,7 @@ impl Sides {
             report.notes.push(first.into());
         }
         report.notes.extend(self.notes.clone());
+        cloud.iter_mut().chain([&mut report]).for_each(drop_own_warnings);
         (report, cloud)
     }
 }
@@ -111,7 +118,7 @@ impl Context<'_> {
         if common.target.vpc.is_some() {
             return Err(Failure::usage("--vpc is not for --provider kubernetes: the cluster's objects name its VPC"));
         }
-        let saved = Option::<Settings>::deserialize(&request.settings)
+        let mut saved = Option::<Settings>::deserialize(&request.settings)
             .map_err(|error| Failure::usage(format!("the plan's settings are malformed: {error}")))?
             .unwrap_or_default();
         let (deadline, mut options) = (Deadline::new(common.timeout), options(&common.kube, &common.access));
@@ -121,7 +128,14 @@ impl Context<'_> {
         options.namespace = options.namespace.or(saved.namespace.clone());
         (options.cluster, options.policy) = (Some(request.target.cluster.clone()), request.policy.clone());
         options.both_sides = matches!(view, View::Plan | View::Destroy);
-        let management = self.connect_kube(options.clone(), &common.access, deadline.left()).await?;
+        options.planned_in_lots = saved.in_lots;
+        if let Some(plan) = &saved.cloud {
+            plan.check()?;
+            let more: Vec<_> =
+                plan.policy.keep.iter().filter(|it| !options.policy.keep.contains(it)).cloned().collect();
+            options.policy.keep.extend(more);
+        }
+        let mut management = self.connect_kube(options.clone(), &common.access, deadline.left()).await?;
         self.terminal.say(&[format!("Cluster {}", request.target.cluster)]);
         if let Some(plan) = &request.saved {
             if plan.identity.account != management.identity().account {
@@ -130,6 +144,9 @@ impl Context<'_> {
             if management.cluster_uid().is_some_and(|uid| Some(uid) != saved.cluster_uid.as_deref()) {
                 return Err(Failure { exit: 3, message: "the plan is for an earlier Cluster of this name".into() });
             }
+        }
+        if let Some(plan) = &saved.cloud {
+            management.resume_cloud_side(plan, saved.cloud_record.take(), view == View::Plan);
         }
         let (ledger, began) = (self.open_ledger(management.identity(), &request.target), Instant::now());
         let survey = survey_kube(&management, common, &options, &ledger).await?;
@@ -169,8 +186,12 @@ impl Context<'_> {
         let ledger = self.open_ledger(side.provider.identity(), &side.target);
         let surveying = Survey::take(&*side.provider, side.target.clone(), options.policy.clone(), &ledger);
         let mut survey = self.interrupt.unless(deadline.left(), surveying).await?;
-        survey.set_rerun_command(rerun("destroy", options, &common.access));
-        Ok(Some(CloudLook { side, survey, ledger }))
+        // The objects that name the account and the region may be gone by the time that a fix is run.
+        let (identity, mut options) = (side.provider.identity(), options.clone());
+        (options.account, options.region) = (Some(identity.account.clone()), Some(identity.region.clone()));
+        let rerun = rerun("destroy", &options, &common.access);
+        survey.set_rerun_command(rerun.clone());
+        Ok(Some(CloudLook { side, survey, ledger, rerun }))
     }
 
     pub(in crate::commands) async fn plan_kube(
@@ -185,15 +206,24 @@ impl Context<'_> {
                 "--check-permissions is not for --provider kubernetes; use `kubectl auth can-i`",
             ));
         }
-        out.map(|out| check_destination(out, None)).transpose()?;
-        let sides = self.look_at_both(common, &request, View::Plan).await?;
-        sides.check_keeps(common)?;
+        let mut sides = self.look_at_both(common, &request, View::Plan).await?;
+        if let Some(earlier) = &request.saved {
+            sides.notes.extend(sides.survey.replace_plan(earlier));
+            sides.survey.set_rerun_command(request.new_plan(rerun("destroy", &sides.options, &common.access)));
+        }
+        if let Some((cloud, earlier)) = sides.cloud.as_mut().zip(sides.saved.cloud.as_ref()) {
+            sides.notes.extend(cloud.survey.replace_plan(earlier));
+            cloud.survey.set_rerun_command(request.new_plan(cloud.rerun.clone()));
+        }
+        sides.check_keeps(&request)?;
         let (mut report, cloud) = sides.plan_reports();
         if let Some(out) = out {
             let settings = Settings {
                 namespace: sides.options.namespace.clone(),
                 cluster_uid: sides.management.cluster_uid().map(String::from),
                 cloud: sides.cloud.as_ref().map(|cloud| cloud.survey.save()),
+                cloud_record: sides.management.cloud_record(),
+                in_lots: sides.management.plans_in_lots(),
             };
             let mut saved = sides.survey.save();
             saved.settings = serde_json::to_value(settings).map_err(Failure::could_not_run)?;
@@ -201,15 +231,15 @@ impl Context<'_> {
             saved.write(out).map_err(failed)?;
             report.notes.push(format!("saved as {}", out.display()));
         }
-        self.conclude_both(View::Plan, report, cloud, common)
+        self.conclude_both(View::Plan, report, cloud, sides.warnings(), common)
     }
 
     pub(in crate::commands) async fn verify_kube(&mut self, common: &Common, request: Request) -> Result<u8, Failure> {
         let sides = self.look_at_both(common, &request, View::Verify).await?;
-        let mut report = sides.survey.verify_report(&sides.management);
+        let (mut report, warnings) = (sides.survey.verify_report(&sides.management), sides.warnings());
         report.notes.extend(sides.notes);
         let cloud = sides.cloud.map(|cloud| cloud.survey.verify_report(&*cloud.side.provider));
-        self.conclude_both(View::Verify, report, cloud, common)
+        self.conclude_both(View::Verify, report, cloud, warnings, common)
     }
 
     pub(in crate::commands) async fn why_kube(
@@ -218,10 +248,11 @@ impl Context<'_> {
         request: Request,
         id: Option<&str>,
     ) -> Result<u8, Failure> {
-        let Sides { management, survey, cloud, deadline, notes, .. } =
-            self.look_at_both(common, &request, View::Why).await?;
-        let keep = id.map(str::parse).transpose()?;
-        let in_cloud = |cloud: &CloudLook| cloud.survey.has_work() && cloud.survey.check_keeps(keep.as_slice()).is_ok();
+        let sides = self.look_at_both(common, &request, View::Why).await?;
+        let warnings = sides.warnings();
+        let Sides { management, survey, cloud, deadline, notes, .. } = sides;
+        let keep: Option<Keep> = id.map(str::parse).transpose()?;
+        let in_cloud = |cloud: &CloudLook| keep.as_ref().is_some_and(|id| cloud.survey.matches(id));
         let (kube_id, cloud_id) = if cloud.as_ref().is_some_and(in_cloud) { (None, id) } else { (id, None) };
         let mut report = survey.why_report(&management, kube_id).await?;
         report.notes.extend(notes);
@@ -231,7 +262,7 @@ impl Context<'_> {
             }
             None => None,
         };
-        self.conclude_both(View::Why, report, cloud, common)
+        self.conclude_both(View::Why, report, cloud, warnings, common)
     }
 
     pub(super) fn show_both(&self, view: View, report: &Report, cloud: Option<&Report>) {
@@ -246,10 +277,19 @@ impl Context<'_> {
         &self,
         view: View,
         mut report: Report,
-        cloud: Option<Report>,
+        mut cloud: Option<Report>,
+        warnings: Vec<String>,
         common: &Common,
     ) -> Result<u8, Failure> {
+        cloud.iter_mut().chain([&mut report]).for_each(drop_own_warnings);
+        report.notes.extend(warnings);
         let Some(side) = &cloud else { return self.conclude(view, report, common.require_found) };
+        if common.require_found && [&report, side].iter().all(|it| !it.ever_seen && it.outcome == Outcome::NothingFound)
+        {
+            report.outcome = Outcome::Failed;
+            report.error =
+                Some("nothing of the cluster was found on either side, and --require-found was given".into());
+        }
         if !self.terminal.json {
             self.show_both(view, &report, cloud.as_ref());
         }

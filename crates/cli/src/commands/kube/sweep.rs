@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::time::Instant;
 
+use super::keeps::{Listings, drop_own_warnings};
 use super::{Context, Deadline, options, rerun};
 use crate::args::{AccessArgs, Scan};
 use crate::failure::Failure;
@@ -62,14 +63,19 @@ impl Context<'_> {
         let (mut ledger, mut began) = (self.open_ledger(management.identity(), &target), Instant::now());
         let mut survey = Survey::take(&management, target, options.policy.clone(), &ledger).await?;
         survey.set_rerun_command(rerun(command, &options, access));
-        survey.check_keeps(&options.policy.keep)?;
+        let listings = Listings(&management, vec![&survey]);
+        listings.check(&options.policy.keep)?;
+        let warnings = listings.warnings(&options.policy.keep);
         let Some(yes) = yes else {
-            return self.conclude_scan(&management, survey.why_report(&management, None).await?, &deadline);
+            return self.conclude_scan(&management, survey.why_report(&management, None).await?, warnings, &deadline);
         };
         if survey.has_work() && !(yes && self.terminal.quiet) {
-            let found = survey.verify_report(&management);
+            let mut found = survey.verify_report(&management);
+            drop_own_warnings(&mut found);
+            found.notes.extend(management.notes().into_iter().filter(|_| !yes));
             self.terminal.say(&render::clusters(&management.summary(), &found, self.terminal.verbose));
         }
+        self.announce(Vec::new(), warnings.clone());
         if survey.has_work() && !yes {
             let asked = Instant::now();
             self.confirm(&Target::new("these")?).await?;
@@ -79,16 +85,18 @@ impl Context<'_> {
         }
         let timing = Timing::new(deadline.left_at(began), settle);
         let report = self.clear(&management, survey, timing, &mut ledger).await;
-        self.conclude_scan(&management, report, &deadline)
+        self.conclude_scan(&management, report, warnings, &deadline)
     }
 
     fn conclude_scan(
         &mut self,
         management: &Management,
         mut report: Report,
+        warnings: Vec<String>,
         deadline: &Deadline,
     ) -> Result<u8, Failure> {
-        report.notes.extend(management.notes());
+        drop_own_warnings(&mut report);
+        report.notes.extend(management.notes().into_iter().chain(warnings));
         report.seconds = deadline.start.elapsed().as_millis() as f64 / 1000.0;
         let clusters = &management.summary();
         self.metrics.count_kube(&report, clusters);

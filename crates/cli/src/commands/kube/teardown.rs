@@ -3,12 +3,12 @@
 
 use std::time::Duration;
 
-use decom_core::{DataChoice, Error, Ledger, Outcome, Policy, Report, Survey, Timing};
+use decom_core::{DataChoice, Error, Ledger, Outcome, Policy, Reason, Report, Survey, Timing};
 use decom_kube::{CloudSide, Management};
 use tokio::time::{Instant, sleep};
 
 use super::one::{CloudLook, Sides, survey_kube};
-use super::{Context, Deadline};
+use super::{Context, Deadline, rerun};
 use crate::args::Common;
 use crate::failure::Failure;
 use crate::progress::Progress;
@@ -31,30 +31,31 @@ impl Context<'_> {
         yes: bool,
     ) -> Result<u8, Failure> {
         let mut sides = self.look_at_both(common, &request, View::Destroy).await?;
-        sides.check_keeps(common)?;
         if let Some(saved) = &request.saved {
-            sides.survey.bind(saved);
+            request.bind(&mut sides.survey, saved, rerun("destroy", &sides.options, &common.access));
             match (&mut sides.cloud, &sides.saved.cloud) {
-                (Some(cloud), Some(plan)) if plan.identity.account == cloud.side.provider.identity().account => {
-                    cloud.survey.bind(plan);
-                }
-                (Some(_), _) => return Err(Failure::usage("the plan does not cover the cluster's cloud account")),
+                (Some(cloud), Some(plan)) => request.bind(&mut cloud.survey, plan, cloud.rerun.clone()),
+                (Some(_), None) => return Err(Failure::usage("the plan does not cover the cluster's cloud account")),
                 (None, _) => {}
             }
         }
+        sides.check_keeps(&request)?;
+        let warnings = sides.warnings();
         if refusal(&sides).is_none() {
             self.agree(&mut sides, &request, yes).await?;
         }
+        self.announce_both(&sides);
         if let Some(why) = refusal(&sides) {
             let mut report = sides.survey.verify_report(&sides.management);
-            if report.outcome == Outcome::Found {
-                report.outcome = Outcome::Blocked;
+            let cloud = sides.cloud.as_ref().filter(|_| !sides.management.is_halted());
+            let mut cloud = cloud.map(|cloud| cloud.survey.verify_report(&*cloud.side.provider));
+            for side in cloud.iter_mut().chain([&mut report]).filter(|side| side.outcome == Outcome::Found) {
+                side.outcome = Outcome::Blocked;
             }
             report.notes.extend(sides.notes.into_iter().chain([why]));
-            return self.conclude_both(View::Destroy, report, None, common);
+            return self.conclude_both(View::Destroy, report, cloud, warnings, common);
         }
         let Sides { management, mut survey, mut began, mut ledger, cloud, options, deadline, notes, .. } = sides;
-        let first = survey.verify_report(&management);
         let mut cloud_report = None;
         let mut stop = self.let_controllers_work(&management, common, &deadline).await.err();
         if stop.is_none() && cloud.is_some() {
@@ -66,7 +67,7 @@ impl Context<'_> {
                 self.watching(&management, &deadline, look).await.err().or_else(|| management.is_halted().then(held));
         }
         let mut cleared = None;
-        if let Some(CloudLook { side, survey, mut ledger }) = cloud.filter(|_| stop.is_none()) {
+        if let Some(CloudLook { side, survey, mut ledger, .. }) = cloud.filter(|_| stop.is_none()) {
             match self.clear_cloud(&management, (&side, survey, &mut ledger), common, &deadline).await {
                 Ok((report, end)) => (cloud_report, cleared, stop) = (Some(report), Some(side), end),
                 Err(end) => stop = Some(end),
@@ -75,15 +76,14 @@ impl Context<'_> {
         if management.has_begun() {
             began = Instant::now();
             let limit = if stop.is_some() { LAST_LOOK } else { deadline.left() };
-            match self.interrupt.unless(limit, survey_kube(&management, common, &options, &ledger)).await {
-                Ok(fresh) => survey = fresh,
-                Err(failure) => stop = stop.or(Some(Stop::from(failure))),
-            }
-            request.saved.iter().for_each(|saved| survey.bind(saved));
+            // The survey stays bound to the plans that were reviewed.
+            let failure = self.interrupt.unless(limit, survey.look_again(&management)).await.err();
+            stop = stop.or(failure.map(Stop::from));
         }
         let mut report = if stop.is_some() {
             survey.verify_report(&management)
         } else {
+            self.announce_differences(&survey);
             self.clear(&management, survey, Timing::new(deadline.left_at(began), Duration::ZERO), &mut ledger).await
         };
         if stop.is_none() && report.outcome.exit_code() == 0 {
@@ -91,16 +91,25 @@ impl Context<'_> {
                 last_look(&management, cleared.as_ref().zip(cloud_report.as_mut()), &options.policy, common.settle);
             stop = self.watching(&management, &deadline, proof).await.err();
         }
-        if report.outcome == Outcome::NothingFound {
-            (report.outcome, report.ever_seen) = (clean_if_seen(first.outcome), first.ever_seen);
-        }
         if let Some(Stop(outcome, why)) = stop {
             report.outcome = outcome;
             if outcome == Outcome::Failed { report.error = why } else { report.notes.extend(why) }
         }
         report.notes.extend(notes);
         report.seconds = deadline.start.elapsed().as_millis() as f64 / 1000.0;
-        self.conclude_both(View::Destroy, report, cloud_report, common)
+        self.conclude_both(View::Destroy, report, cloud_report, warnings, common)
+    }
+
+    fn announce_differences(&mut self, survey: &Survey) {
+        if survey.has_work() {
+            self.announce(survey.differences(), Vec::new());
+        }
+    }
+
+    fn announce_both(&mut self, sides: &Sides) {
+        let cloud = sides.cloud.iter().filter(|cloud| cloud.side.off_limits.is_none());
+        let differences = sides.survey.differences().into_iter().chain(cloud.flat_map(|it| it.survey.differences()));
+        self.announce(differences.collect(), sides.warnings());
     }
 
     /// Shows both plans, asks, and looks again: anything may be kept or held while a person thinks.
@@ -118,22 +127,27 @@ impl Context<'_> {
             let (report, cloud) = sides.plan_reports();
             self.show_both(View::Preview, &report, cloud.as_ref());
         }
-        if !yes {
-            if busy {
-                self.confirm(&request.target).await?;
-            }
-            sides.deadline.excuse(asked);
-            if let Some(CloudLook { side, survey, .. }) = &mut sides.cloud {
-                survey.bind(&survey.save());
-                if busy && sides.management.is_live() {
-                    self.interrupt.unless(sides.deadline.left(), survey.look_again(&*side.provider)).await?;
-                }
-            }
-            if busy {
-                sides.began = Instant::now();
-                self.interrupt.unless(sides.deadline.left(), sides.survey.look_again(&sides.management)).await?;
-            }
+        self.announce_both(sides);
+        if yes {
+            return Ok(());
         }
+        // What was shown is what is agreed to, on both sides.
+        let (shown, shown_in_cloud) = (sides.survey.save(), sides.cloud.as_ref().map(|cloud| cloud.survey.save()));
+        if busy {
+            self.confirm(&request.target).await?;
+        }
+        sides.deadline.excuse(asked);
+        if let Some((CloudLook { side, survey, .. }, shown)) = sides.cloud.as_mut().zip(shown_in_cloud) {
+            if busy {
+                self.interrupt.unless(sides.deadline.left(), survey.look_again(&*side.provider)).await?;
+            }
+            survey.bind(&shown);
+        }
+        if busy {
+            sides.began = Instant::now();
+            self.interrupt.unless(sides.deadline.left(), sides.survey.look_again(&sides.management)).await?;
+        }
+        sides.survey.bind(&shown);
         Ok(())
     }
 
@@ -182,6 +196,7 @@ impl Context<'_> {
         if side.off_limits.is_some() {
             return Ok((survey.verify_report(provider), None));
         }
+        self.announce_differences(&survey);
         let (mut progress, mut objection) = (Progress::new(self.terminal), None);
         let interrupt = async {
             tokio::select! {
@@ -208,10 +223,10 @@ impl Context<'_> {
 
 impl From<Failure> for Stop {
     fn from(failure: Failure) -> Self {
-        if failure.exit == 130 {
-            Self(Outcome::Interrupted, None)
-        } else {
-            Self(Outcome::Failed, Some(failure.message))
+        match failure.exit {
+            130 => Self(Outcome::Interrupted, None),
+            3 => Self(Outcome::TimedOut, None),
+            _ => Self(Outcome::Failed, Some(failure.message)),
         }
     }
 }
@@ -240,19 +255,23 @@ async fn last_look(
     Ok(())
 }
 
-/// The controllers may have left nothing for decom to see go.
-fn clean_if_seen(first: Outcome) -> Outcome {
-    if first == Outcome::NothingFound { first } else { Outcome::Clean }
-}
-
 /// Why not even the Cluster may be deleted.
 fn refusal(sides: &Sides) -> Option<String> {
     if sides.management.is_halted() {
         return Some("nothing was changed on either side: the cluster is paused, kept or held".into());
     }
-    let cloud = sides.cloud.as_ref().filter(|_| sides.management.is_live())?;
+    if !sides.management.is_live() {
+        return None;
+    }
     // CAPA never deletes workload data or backups.
     let at_risk = |kind: &str| !["volume", "snapshot", "image", "file-system"].contains(&kind);
-    let (kept, why) = cloud.survey.kept_by_user().into_iter().find(|(kept, _)| at_risk(&kept.key.kind))?;
+    let cloud = sides.cloud.iter().map(|cloud| cloud.survey.verify_report(&*cloud.side.provider));
+    let mut blockers = cloud.chain([sides.survey.verify_report(&sides.management)]).flat_map(|side| side.blockers);
+    if let Some(beyond) = blockers.find(|it| it.reason == Reason::NotInPlan && at_risk(&it.resource.key.kind)) {
+        let resource = beyond.resource;
+        return Some(format!("nothing was changed: the plan lacks {resource}, and the controllers would delete it"));
+    }
+    let (kept, why) =
+        sides.cloud.as_ref()?.survey.kept_by_user().into_iter().find(|(kept, _)| at_risk(&kept.key.kind))?;
     Some(format!("nothing was changed: {kept} is kept ({why}), and the controllers would delete it"))
 }
