@@ -1,33 +1,18 @@
 """What changes in a management cluster, or in its cloud, while decom waits for an answer or is at work."""
 
-import base64
-import json
 import os
 import signal
-import ssl
 import subprocess
-import sys
 import time
-from http.client import HTTPSConnection
-from pathlib import Path
 
 import pytest
-from harness import TESTBED, run_aws
-from inside import Account
-from test_kube_scenarios import CLOUDS, EDGE2, KUBE
+from kube_steps import run_steps
+from test_kube_scenarios import EDGE2, KUBE
 from test_terminal import converse
 
-from kube.api import Api
+from kube import kinds as k
 
 EDGE2_OBJECT = "/apis/{}cluster.x-k8s.io/{}/namespaces/org-acme/{}/edge2"
-
-
-def connect():
-    config = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
-    cluster = config["clusters"][0]["cluster"]
-    context = ssl.create_default_context(cadata=base64.b64decode(cluster["certificate-authority-data"]).decode())
-    host = cluster["server"].removeprefix("https://")
-    return Api(lambda: HTTPSConnection(host, context=context), config["users"][0]["user"]["token"])
 
 
 def destroy_is_refused(account, api, change):
@@ -40,6 +25,12 @@ def member_kept(account, api):
     group = api.call("GET", "/apis/infrastructure.cluster.x-k8s.io")
     path = EDGE2_OBJECT.format("infrastructure.", group["preferredVersion"]["version"], "awsclusters")
     destroy_is_refused(account, api, lambda: api.call("PATCH", path, {"metadata": {"labels": {"decom/keep": "true"}}}))
+
+
+def member_of_a_new_kind(account, api):
+    meta = {"name": "edge2", "labels": {"cluster.x-k8s.io/cluster-name": "edge2"}}
+    body = {"apiVersion": k.CAPA, "kind": k.AWS_TEMPLATE.name, "metadata": meta}
+    destroy_is_refused(account, api, lambda: api.call("POST", k.AWS_TEMPLATE.path("org-acme"), body))
 
 
 def subnet_kept(account, api):
@@ -84,21 +75,12 @@ def namespace_filled_during_the_run(account, api):
     ("steps", "scenario", "cloud"),
     [
         (member_kept, "both-sides", "capa-stays"),
+        (member_of_a_new_kind, "both-sides", "capa-stays"),
         (subnet_kept, "both-sides", "capa-goes"),
         (namespace_filled, "fleet-orphans", "empty"),
         (namespace_filled_during_the_run, "fleet-orphans --size 40", "empty"),
     ],
 )
 def test_a_change_is_seen_before_the_deletion(decom, steps, scenario, cloud):
-    inner = ["env", f"PYTHONPATH={TESTBED}", sys.executable, __file__, steps.__name__, decom]
-    scenario, *options = scenario.split()
-    bed = [sys.executable, "-m", "kube", scenario, *options]
-    run = run_aws(cloud, [*bed, "--", *inner], extra_scenarios=CLOUDS, timeout=400)
-    # What is doomed stays here on purpose, so neither bed's own status is the test's.
-    [verdict] = [json.loads(line) for line in run.output.splitlines() if '"doomed": ' in line and scenario in line]
-    assert (verdict["exit"], verdict["harmed"], run.verdict["harmed"]) == (0, [], []), run.report()
-    assert {call["iam"] for call in run.calls if call["mutates"]} <= {"ec2:CreateTags"}
-
-
-if __name__ == "__main__":
-    globals()[sys.argv[1]](Account(sys.argv[2], "", "", Path()), connect())
+    run = run_steps(decom, steps, scenario, cloud)
+    assert {call["iam"] for call in run.writes} <= {"ec2:CreateTags"}

@@ -4,12 +4,11 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from harness import run_aws, shell
+from kube_steps import CLOUDS
 
-CLOUDS = Path(__file__).with_name("kube_clouds.py")
 KUBE = "--provider kubernetes"
 SWEEP = f'"$DECOM" sweep {KUBE} --yes --release-finalizers'
 EDGE2 = f"{KUBE} --cluster edge2 --namespace org-acme"
@@ -63,6 +62,25 @@ def test_rancher_leftovers(decom):
 )
 def test_capi_leftovers(decom, command):
     run_kube(decom, "capi-leftovers", (command, 0))
+
+
+def test_a_supplied_certificate_authority_is_kept(decom):
+    output = run_kube(decom, "users-own-authority", (SWEEP, 0))
+    assert "secret org-acme/next-ca is kept: cert-manager made it" in output
+
+
+def test_what_cluster_api_did_not_make_is_kept_and_named(decom):
+    verify = f'"$DECOM" verify {KUBE} --cluster gone --namespace org-acme'
+    swept, verified = reports(
+        run_kube(decom, "supplied-objects", (f"{SWEEP} --output json", 0), (f"{verify} --output json", 3), ("true", 0))
+    )
+    for name in ("gone-proxy", "gone-db-password", "gone-runbook", "gone-apiserver-etcd-client", "gone-ca", "by-argo"):
+        assert f"org-acme/{name}" in json.dumps(swept) and f"org-acme/{name}" in json.dumps(verified)
+    # Flux's objects are due once the cluster is asked for by name.
+    assert {it["id"] for it in verified["resources"] if it["fate"] == "delete"} == {
+        "org-acme/gone-pool2",
+        "org-acme/gone-files",
+    }
 
 
 def test_a_throttled_sweep_backs_off_and_finishes(decom):

@@ -12,6 +12,19 @@ def add_gone(world: World, fate: Fate, name: str = "gone") -> None:
     fleet.add_access(world, fate, cluster, fleet.add_request(world, fate, cluster, DAY).as_owner())
 
 
+@scenario("one-registration", controllers=False)
+def one_registration(world: World) -> None:
+    """The least that a sweep can delete, for tests that bring their own fault."""
+    add_gone(world, DOOMED)
+
+
+@scenario("one-cluster", controllers=False)
+def one_cluster(world: World) -> None:
+    """The least that a destroy can delete: a live Cluster without parts."""
+    capi.prepare(world, "org-acme")
+    world.add(DOOMED, k.CLUSTER, "org-acme/solo")
+
+
 @scenario("denied-listing", expects_zero=False, controllers=False)
 def denied_listing(world: World) -> None:
     """Clusters cannot be listed, so every registration and secret looks like an orphan's."""

@@ -1,6 +1,8 @@
 """What Rancher leaves behind (rancher/rancher issues 53483 and 18789)."""
 
 from .. import kinds as k
+from .. import rancher_webhook
+from ..api import Json
 from ..world import DAY, DOOMED, FRESH, KEPT, Fate, World, scenario
 
 SYSTEM = {"annotations": {"management.cattle.io/system-namespace": "true"}}
@@ -11,11 +13,12 @@ def scoped(cluster: str) -> str:
 
 
 def add_parts(world: World, fate: Fate, cluster: str, project: str, home: str) -> None:
-    """All that Rancher makes for a cluster with one project, which `home` backs."""
+    """All that Rancher makes for a cluster with one project, its System project, which `home` backs."""
     world.add(fate, k.NAMESPACE, cluster, SYSTEM)
     world.add(fate, k.NAMESPACE, home, SYSTEM)
     status = {"backingNamespace": home} if home != project else {}
-    meta = {"finalizers": ["controller.cattle.io/mgmt-project-rbac-remove"]}
+    meta: Json = {"finalizers": ["controller.cattle.io/mgmt-project-rbac-remove"]}
+    meta["labels"] = {rancher_webhook.SYSTEM_PROJECT: "true"}
     world.add(fate, k.PROJECT, f"{cluster}/{project}", meta, spec={"clusterName": cluster}, status=status)
     meta = {"finalizers": ["controller.cattle.io/mgmt-auth-crtb-controller", scoped(cluster)]}
     deleting = DAY if fate is DOOMED else None
@@ -47,3 +50,4 @@ def rancher_leftovers(world: World) -> None:
     world.add(KEPT, k.CLUSTER_ROLE, "c-cache-clusterowner")
     world.add(KEPT, k.NAMESPACE, "cattle-global-data", SYSTEM)
     world.add(KEPT, k.NAMESPACE, "c-young", SYSTEM, FRESH)
+    rancher_webhook.install(world, next(made for made in world.objects if made.kind == k.PROJECT))
