@@ -14,7 +14,8 @@ def _page(call: Call, field: str, shown: list[Json]) -> Json:
 def _show(r: Resource, field: str, healthy: str) -> Json:
     shown: Json = {f"{field}Id": r.id, f"{field}Name": r.name, "VpcId": r.vpc, "ResourceGroupId": r.group}
     shown[f"{field}Status"] = healthy if r.status == "Available" else r.status
-    return shown | {"Tags": [{"Key": k, "Value": v} for k, v in r.tags.items()], "CreateTime": CREATED} | r.attrs
+    shown |= {"Tags": [{"Key": k, "Value": v} for k, v in r.tags.items()], "CreateTime": CREATED}
+    return shown | {name: value for name, value in r.attrs.items() if name != "Servers"}
 
 
 def _register(api: Product, balancer_gone: str, group_gone: str, unprotect: str, id_parameter: str) -> None:
@@ -50,6 +51,11 @@ def _register(api: Product, balancer_gone: str, group_gone: str, unprotect: str,
             for r in here(call, group_kind)
         ]
         return _page(call, "ServerGroup", shown)
+
+    @api("ListServerGroupServers")
+    def list_servers(call: Call) -> Json:
+        group = call.find(group_kind, call.need("ServerGroupId"), group_gone)
+        return _page(call, "Server", [{"ServerId": server} for server in group.attrs.get("Servers", [])])
 
     @api("DeleteServerGroup")
     def delete_group(call: Call) -> None:
