@@ -16,6 +16,7 @@ DIR = "--dir {dir}"
 BY_NAME = "--provider alibaba --cluster demo-7xk2p --region us-east-1"
 DECIDED = "--yes --data delete --settle 1s"
 DESTROY = f"$DECOM destroy {DIR} {DECIDED}"
+KEEP_DATA = f"$DECOM destroy {DIR} --yes --data keep --settle 1s"
 
 CLEAN = {
     "openshift": "",
@@ -31,6 +32,11 @@ CLEAN = {
     "old-metadata": "",
     "large": "",
     "throttled": "",
+    "automatic-snapshots": "",
+    "left-dangling": "",
+    "default-vpc": "",
+    "shared-and-tagged": "",
+    "wrong-domain": "",
     "foreign-reference": "--unlink-foreign",
     "protected": "--override-protection",
     "half-deleted": "--adopt api.demo.example.com",
@@ -40,6 +46,7 @@ CLEAN = {
 PERMISSIONS = {
     "oss:GET /": ["oss:ListBuckets"],
     "oss:GET /bucket?tagging": ["oss:GetBucketTagging"],
+    "oss:PUT /bucket?tagging": ["oss:PutBucketTagging"],
     "oss:GET /bucket?versions": ["oss:ListObjectVersions"],
     "oss:GET /bucket?uploads": ["oss:ListMultipartUploads"],
     "oss:POST /bucket?delete": ["oss:DeleteObject", "oss:DeleteObjectVersion"],
@@ -108,6 +115,7 @@ def test_the_id_and_the_region_are_enough(decom, scenario):
 def test_the_policy_allows_no_call_that_is_never_made(decom):
     verdicts = [*(destroy_and_verify(decom, scenario) for scenario in CLEAN), destroy_by_name(decom, "openshift")]
     verdicts.append(run(decom, "orphans", "$DECOM sweep --provider alibaba --region us-east-1 --yes"))
+    verdicts += [run(decom, "kept-data", KEEP_DATA), run(decom, "still-in-use", DESTROY)]
     assert policy(decom) == {name for verdict in verdicts for name in verdict["permissions"]}
 
 
@@ -135,6 +143,8 @@ def test_a_run_that_is_killed_again_and_again_needs_no_ledger(decom):
     [
         ("denied-snapshots", "ecs:DescribeSnapshots", 4, {"snapshot"}),
         ("denied-interfaces", "ecs:DescribeNetworkInterfaces", 3, {"vpc", "vswitch", "natgateway"}),
+        ("denied-disks", "ecs:DescribeDisks", 3, {"instance"}),
+        ("denied-role-users", "ecs:DescribeInstanceRamRole", 3, {"role", "policy"}),
         ("denied-instances", "ecs:DescribeInstances", 3, {"instance", "vpc", "role"}),
     ],
 )
@@ -174,6 +184,76 @@ def test_volumes_and_their_snapshots_go_only_when_told(decom, choice, status):
     verdict = run(decom, "openshift", f"$DECOM destroy {DIR} --yes --settle 1s {choice}")
     assert verdict["exit"] == status
     assert sorted(line.split()[2] for line in verdict["leaked"]) == ["pvc-attached", "pvc-released", "snapshot-nightly"]
+
+
+def test_kept_data_is_tagged_and_keeps_its_other_tags(decom):
+    assert_ends(run(decom, "kept-data", KEEP_DATA), 0)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "names"),
+    [
+        ("left-dangling", ["corp.internal", "_external-dns.cname-shop", "txt-cname-blog", "cname-wiki-owner"]),
+        ("default-vpc", ["default network"]),
+        ("cascade", ["only detached"]),
+    ],
+)
+def test_what_a_clean_run_leaves_behind_is_named(decom, scenario, names):
+    printed = destroy_and_verify(decom, scenario)["stdout"]
+    assert [name for name in names if name not in printed] == []
+    assert "txt-cname-blog-eu" not in printed
+
+
+def test_what_another_cluster_or_instance_still_uses_is_kept_and_named(decom):
+    verdict = run(decom, "still-in-use", DESTROY)
+    assert_ends(verdict, 3)
+    for text in ("green-node", "eu-west-1", "role-worker", "also trusts"):
+        assert text in verdict["stdout"]
+
+
+def test_a_file_system_is_workload_data(decom):
+    verdict = run(decom, "unknown-kind", KEEP_DATA)
+    assert verdict["exit"] == 0 and "nas filesystem" in verdict["stdout"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"$DECOM destroy {BY_NAME.replace('us-east-1', 'eu-west-1')} {DECIDED} --only-here",
+        f"sed -i s/us-east-1/eu-west-1/ {{dir}}/metadata.json && {DESTROY}",
+    ],
+)
+def test_with_the_wrong_region_nothing_is_deleted_and_the_right_one_is_named(decom, script):
+    verdict = run(decom, "openshift", script)
+    assert verdict["exit"] == 3 and "region us-east-1" in verdict["stdout"]
+    assert not verdict["permissions"] - policy(decom, "--read-only")
+
+
+def test_tags_of_other_tools_are_proof_if_exact_and_otherwise_suspected(decom):
+    verdict = run(decom, "other-tools", f"{DESTROY} --output json")
+    assert_ends(verdict, 3)
+    blockers = json.loads(verdict["stdout"])["blockers"]
+    assert sorted((it["reason"], it["kind"]) for it in blockers) == [
+        ("suspect", "disk"),
+        ("suspect", "eip"),
+        ("suspect", "ram-policy"),
+    ]
+
+
+def test_a_gardener_cluster_is_deleted(decom):
+    target = "--provider alibaba --cluster shoot--team--dev --region us-east-1"
+    assert_ends(run(decom, "gardener", f"$DECOM destroy {target} {DECIDED}"), 0)
+
+
+def test_a_reply_from_a_proxy_is_no_deletion(decom):
+    verdict = run(decom, "proxy-replies", f"{DESTROY} --timeout 6s --output json")
+    assert verdict["exit"] == 3 and leaked_kinds(verdict) == {"bucket", "role"}
+    assert json.loads(verdict["stdout"])["deleted"] == [] and "gone" not in verdict["stderr"]
+
+
+def test_a_write_that_waits_its_turn_yields_to_a_new_keep_tag(decom):
+    verdict = run(decom, "kept-while-busy", f"$DECOM destroy {DIR} --yes --settle 10s")
+    assert (verdict["exit"], leaked_kinds(verdict)) == (0, {"vswitch"})
 
 
 def test_a_namesake_in_another_region_keeps_what_the_regions_share(decom):

@@ -17,6 +17,7 @@ def test_a_scan_sorts_the_clusters_and_changes_nothing(decom):
         "lost": "orphan",
         "headless": "suspect",
         "c0123456": "suspect",
+        "shoot": "suspect",
         "live": "live",
         "asleep": "live",
         "far": "elsewhere",

@@ -18,6 +18,7 @@ mod prices;
 mod provider;
 mod scan;
 mod settings;
+mod tagging;
 mod world;
 
 pub use listed::kinds;

@@ -9,6 +9,11 @@ use crate::{Settings, kinds};
 const INSTALLER_PREFIX: &str = "kubernetes.io/cluster/";
 /// Set by the cloud controller, the ingress controller and the CSI driver. Its value is the cluster's id.
 pub(crate) const CONTROLLER_TAG: &str = "ack.aliyun.com";
+/// The tags whose value is the id of the cluster that owns the resource. The last two are those of the two Karpenter
+/// providers.
+const ID_TAGS: [&str; 3] = [CONTROLLER_TAG, "ecs:ecs-cluster-id", "karpenter.sh/cluster-id"];
+/// What Gardener writes in place of `owned`.
+const GARDENER_OWNED: &str = "1";
 /// What the controller writes when it has no id, so that it could be any cluster's.
 const NO_ID: &str = "clusterid";
 /// How much of a cluster's name the installer keeps in an infraID.
@@ -16,21 +21,36 @@ const NAME_LIMIT: usize = 21;
 
 type Tags = BTreeMap<String, String>;
 
+/// ACK's ids are a `c` and 32 hex digits.
+pub(crate) fn is_ack(name: &str) -> bool {
+    name.strip_prefix('c').is_some_and(|id| id.len() == 32 && id.bytes().all(|digit| digit.is_ascii_hexdigit()))
+}
+
+/// Gardener's ids are `shoot--PROJECT--NAME`.
+pub(crate) fn is_gardener(name: &str) -> bool {
+    name.starts_with("shoot--")
+}
+
 /// The cluster that a tag speaks of, and what it says: `owned`, `shared` or anything else.
 pub(crate) fn named_by<'a>(key: &'a str, value: &'a str) -> Option<(&'a str, &'a str)> {
-    let by_controller = || (key == CONTROLLER_TAG && value != NO_ID).then_some((value, "owned"));
-    key.strip_prefix(INSTALLER_PREFIX).map(|id| (id, value)).or_else(by_controller)
+    match key.strip_prefix(INSTALLER_PREFIX) {
+        Some(id) if is_gardener(id) && value == GARDENER_OWNED => Some((id, "owned")),
+        Some(id) => Some((id, value)),
+        None => (ID_TAGS.contains(&key) && !["", NO_ID].contains(&value)).then_some((value, "owned")),
+    }
 }
 
 pub(crate) struct Cluster {
     /// Empty in a listing that is for all clusters.
     pub id: String,
+    /// The id has a random part, so no other cluster has it.
+    pub unique: bool,
     pub settings: Settings,
 }
 
 impl Cluster {
     pub fn new(target: &Target, settings: &Settings) -> Self {
-        Self { id: target.cluster.clone(), settings: settings.clone() }
+        Self { id: target.cluster.clone(), unique: target.unique, settings: settings.clone() }
     }
 
     pub fn installer_tag(&self) -> String {
@@ -40,35 +60,56 @@ impl Cluster {
     /// The tags that say `owned`. Filters are ANDed, so each needs a query of its own.
     pub fn marks(&self) -> Vec<(String, String)> {
         let marks = [(self.installer_tag(), "owned".into()), (CONTROLLER_TAG.into(), self.id.clone())];
-        marks.into_iter().filter(|_| !self.id.is_empty()).collect()
+        let by_gardener = is_gardener(&self.id).then(|| (self.installer_tag(), GARDENER_OWNED.into()));
+        marks.into_iter().chain(by_gardener).filter(|_| !self.id.is_empty()).collect()
     }
 
     /// As [`Cluster::claims`]. A kind that cannot lose the `shared` tag is simply kept by it.
     pub fn claims_on(&self, kind: &str, tags: &Tags) -> Vec<Claim> {
         let can_untag = kinds::find(kind).is_some_and(|(_, kind)| kind.untag.is_some());
-        let weigh = |claim| match claim {
-            Claim::Shared(tag) if !can_untag => Claim::Keep(format!("tag {tag}=shared")),
-            claim => claim,
+        let is_network = [kinds::VPC, kinds::VSWITCH, kinds::NAT].contains(&kind);
+        let weigh = |(key, value): (&String, &String)| match self.claim(key, value)? {
+            Claim::Shared(tag) if !can_untag => Some(Claim::Keep(format!("tag {tag}=shared"))),
+            // The controllers make no networks, so their tag on one is no proof.
+            Claim::Owned(evidence) if is_network && ID_TAGS.contains(&key.as_str()) => Some(Claim::Weak(evidence)),
+            claim => Some(claim),
         };
-        self.claims(tags).into_iter().map(weigh).collect()
+        tags.iter().filter_map(weigh).collect()
     }
 
     pub fn claims(&self, tags: &Tags) -> Vec<Claim> {
-        let claim = |(key, value): (&String, &String)| {
-            let evidence = || format!("tag {key}={value}");
-            match (key.strip_prefix(INSTALLER_PREFIX), value.as_str()) {
-                (Some(id), "owned") if id == self.id => Some(Claim::Owned(evidence())),
-                (Some(id), "shared") if id == self.id => Some(Claim::Shared(key.clone())),
-                (Some(id), "owned") => Some(Claim::OtherOwned(id.into())),
-                (Some(id), "shared") => Some(Claim::UsedBy(id.into())),
-                _ if key.starts_with("velero.io/") => Some(Claim::Keep(format!("a Velero backup (tag {key})"))),
-                _ if key != CONTROLLER_TAG || value.is_empty() => None,
-                (_, NO_ID) => (self.id == NO_ID).then(|| Claim::Weak(evidence())),
-                (_, id) if id == self.id => Some(Claim::Owned(evidence())),
-                (_, id) => Some(Claim::OtherOwned(id.into())),
-            }
-        };
-        tags.iter().filter_map(claim).collect()
+        tags.iter().filter_map(|(key, value)| self.claim(key, value)).collect()
+    }
+
+    fn claim(&self, key: &str, value: &str) -> Option<Claim> {
+        let evidence = || format!("tag {key}={value}");
+        match named_by(key, value) {
+            Some((id, "owned")) if id == self.id => Some(Claim::Owned(evidence())),
+            Some((id, "shared")) if id == self.id => Some(Claim::Shared(key.into())),
+            Some((id, "owned")) => Some(Claim::OtherOwned(id.into())),
+            Some((id, "shared")) => Some(Claim::UsedBy(id.into())),
+            _ if key.starts_with("velero.io/") => Some(Claim::Keep(format!("a Velero backup (tag {key})"))),
+            _ if key == CONTROLLER_TAG && value == NO_ID => (self.id == NO_ID).then(|| Claim::Weak(evidence())),
+            _ => self.is_mentioned(key, value).then(|| Claim::Lookalike(format!("{} names the cluster", evidence()))),
+        }
+    }
+
+    /// Whether a tag of no known convention names the cluster. `cluster=prod` may well be about a database.
+    fn is_mentioned(&self, key: &str, value: &str) -> bool {
+        let in_key = key.strip_suffix(&self.id).is_some_and(|start| start.ends_with(['/', ':']));
+        if self.id.is_empty() || !(in_key || value == self.id) {
+            return false;
+        }
+        let topic = if in_key { &key[..key.len() - self.id.len()] } else { key }.to_lowercase();
+        let of_kubernetes = ["kubernetes", "k8s"].iter().any(|word| topic.contains(word));
+        let rare_name = self.unique || is_ack(&self.id) || is_gardener(&self.id);
+        topic.contains("cluster") && (of_kubernetes || rare_name)
+    }
+
+    /// The keys of all the tags by which the cluster owns or shares it.
+    pub fn own_keys<'a>(&self, tags: &'a Tags) -> Vec<&'a str> {
+        let own = tags.iter().filter(|(key, value)| named_by(key, value).is_some_and(|(id, _)| id == self.id));
+        own.map(|(key, _)| key.as_str()).collect()
     }
 
     /// Whether the tags say that the cluster owns or uses it.
@@ -81,13 +122,15 @@ impl Cluster {
         name.strip_prefix(&self.id)?.strip_prefix('-')
     }
 
-    /// Whether a domain is the cluster's, or, if that is not known, starts with the name that the id was made from.
+    /// Whether a domain is the one in `metadata.json`, or starts with the name that the id was made from.
     pub fn may_have_domain(&self, domain: &str) -> bool {
-        if let Some(known) = &self.settings.cluster_domain {
-            return domain == known;
-        }
-        let Some((label, _)) = domain.split_once('.') else { return false };
-        let kept: String = label.chars().take(NAME_LIMIT).collect();
+        self.settings.cluster_domain.as_deref() == Some(domain)
+            || domain.split_once('.').is_some_and(|(label, _)| self.has_name(label))
+    }
+
+    /// Whether the installer could have made the id from this cluster name.
+    pub fn has_name(&self, name: &str) -> bool {
+        let kept: String = name.chars().take(NAME_LIMIT).collect();
         self.id.rsplit_once('-').is_some_and(|(name, random)| random.len() == 5 && name == kept.trim_end_matches('-'))
     }
 }
@@ -120,6 +163,22 @@ mod tests {
     fn the_controllers_fallback_id_is_nobodys_mark() {
         assert_eq!(claims("a", CONTROLLER_TAG, NO_ID), []);
         assert!(matches!(claims(NO_ID, CONTROLLER_TAG, NO_ID)[..], [Claim::Weak(_)]));
+    }
+
+    #[test]
+    fn a_tag_of_no_known_convention_is_suspected_unless_the_name_is_common() {
+        for (id, key, value, suspected) in [
+            ("prod", "kubernetes.io/cluster/prod", "1", true),
+            ("prod", "KubernetesCluster", "prod", true),
+            ("prod", "cluster", "prod", false),
+            ("prod", "karpenter.sh/discovery", "prod", false),
+            ("prod", "kubernetes.io/cluster/pre-prod", "1", false),
+            ("shoot--a--b", "cluster", "shoot--a--b", true),
+            ("shoot--a--b", "Name", "shoot--a--b", false),
+        ] {
+            let found = claims(id, key, value);
+            assert!(matches!((&found[..], suspected), ([Claim::Lookalike(_)], true) | ([], false)), "{key} {found:?}");
+        }
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::kinds::FAMILIES;
-use crate::{namesake, provider, scan};
+use crate::{namesake, provider, tagging};
 
 /// The RAM policy that `destroy` needs, or with `read_only`, the one for `plan`, `verify`, `why` and `orphans`.
 pub fn policy(read_only: bool) -> Value {
@@ -14,7 +14,7 @@ pub fn policy(read_only: bool) -> Value {
         .chain(kinds().filter_map(|kind| Some(kind.list?.api)))
         .chain(kinds().filter_map(|kind| Some(kind.untag?.0)))
         .chain([provider::IDENTITY, namesake::REGIONS.api])
-        .chain(scan::TAG);
+        .chain(tagging::TAG);
     let actions: BTreeSet<String> =
         calls.filter(|api| !(read_only && api.writes)).map(|api| api.permission()).collect();
     json!({"Version": "1", "Statement": [{"Effect": "Allow", "Action": actions, "Resource": "*"}]})

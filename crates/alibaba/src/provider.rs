@@ -6,20 +6,20 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use decom_core::{
-    Access, Action, Advice, Claim, Error, Fault, FaultClass, Gap, Identity, Inventory, Key, Observe, Presence,
-    Provider, Resource, Scope, State, Target, Trait, UsageError, Write,
+    Access, Action, Advice, Claim, Error, Fault, FaultClass, Gap, Identity, Inventory, KEPT_DATA_TAG, Key, Observe,
+    Presence, Provider, Resource, Scope, State, Target, UsageError, Write,
 };
 use futures::future::join_all;
-use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use crate::client::{Api, Client, ENDPOINT_VARIABLE, Params, Product, REGIONS, Wire};
+use crate::client::{Api, Client, ENDPOINT_VARIABLE, Product, REGIONS, Wire};
 use crate::credentials::Environment;
 use crate::fields::{Fields, Row};
 use crate::kinds::{self, ANY, Cloud, FAMILIES, Family, INSTANCE, Kind, LEAD, Listing, Sight, VPC, unsupported};
 use crate::marks::Cluster;
+use crate::namesake::OtherRegions;
 use crate::world::World;
-use crate::{Settings, namesake};
+use crate::{Settings, tagging};
 
 pub(crate) const IDENTITY: Api = Api::read(Product::Sts, "GetCallerIdentity");
 
@@ -50,7 +50,9 @@ pub(crate) async fn open(access: &Access) -> Result<(Client, Identity), Error> {
 
 pub(crate) struct Alibaba {
     pub cloud: Cloud,
-    namesake: OnceCell<Option<String>>,
+    /// The same, with a client that gives up within seconds.
+    writer: Cloud,
+    other_regions: OtherRegions,
     /// Never held across a call, so that a listing which is dropped half way leaves it whole.
     seen: Mutex<Seen>,
 }
@@ -75,7 +77,7 @@ impl Sight {
             if owned || claims.iter().any(|claim| matches!(claim, Claim::Shared(_))) {
                 self.vpcs.insert(row.vpc().into());
             }
-            if owned && row.kind == VPC {
+            if owned && row.kind == VPC && !row.is("IsDefault") {
                 self.marked_vpcs.insert(row.id.clone());
             } else if row.kind == VPC {
                 self.marked_vpcs.remove(&row.id);
@@ -152,8 +154,9 @@ impl Alibaba {
     pub fn new(client: Client, identity: Identity, target: &Target, settings: &Settings) -> Self {
         let sight = Sight { vpcs: target.network.iter().cloned().collect(), ..Sight::default() };
         Self {
+            writer: Cloud::new(client.for_writes(), Cluster::new(target, settings), identity.clone()),
             cloud: Cloud::new(client, Cluster::new(target, settings), identity),
-            namesake: OnceCell::new_with(target.unique.then_some(None)),
+            other_regions: OtherRegions::default(),
             seen: Mutex::new(Seen { sight, ..Seen::default() }),
         }
     }
@@ -169,10 +172,14 @@ impl Alibaba {
         self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn untag(&self, kind: &Kind, write: &Write) -> Result<Presence, Fault> {
-        let (api, resource_type) = kind.untag.as_ref().ok_or_else(|| unsupported(write))?;
-        let params = Params::one("ResourceType", resource_type).with("ResourceId.1", write.resource.id());
-        self.cloud.client.call(api, params.with("TagKey.1", self.cloud.cluster.installer_tag())).await?;
+    /// Changes tags in the way that ECS, VPC and SLB have in common.
+    async fn retag(&self, write: &Write) -> Result<Presence, Fault> {
+        let (cloud, it) = (&self.writer, &*write.resource);
+        match write.action {
+            // All in one call: any that outlived the `shared` tag would make a later run read the resource as owned.
+            Action::Untag => tagging::remove(cloud, &[it], &cloud.cluster.own_keys(&it.tags)).await?,
+            _ => tagging::add(cloud, &[it], KEPT_DATA_TAG, "true").await?,
+        }
         Ok(Presence::Live)
     }
 
@@ -222,10 +229,7 @@ impl Observe for Alibaba {
             chosen.into_iter().zip(inspected).for_each(|(at, result)| seen.store(at, result));
             seen.join(cloud)
         };
-        let claimed = |it: &Resource| it.is_marked() || it.claims.iter().any(|claim| matches!(claim, Claim::Named(_)));
-        if inventory.resources.values().any(|it| it.is(Trait::AccountWide) && claimed(it)) {
-            inventory.namesake = self.namesake.get_or_try_init(|| namesake::doubt(cloud)).await?.clone();
-        }
+        self.other_regions.add_findings(cloud, !sight.vpcs.is_empty(), &mut inventory).await?;
         Ok(inventory)
     }
 
@@ -273,10 +277,11 @@ impl Provider for Alibaba {
         let Some((family, kind)) = writes.first().and_then(|first| kinds::find(&first.resource.key.kind)) else {
             return writes.iter().map(|write| Err(unsupported(write))).collect();
         };
-        let results = if writes.iter().all(|write| write.action == Action::Untag) {
-            join_all(writes.iter().map(|write| self.untag(kind, write))).await
+        let retags = |write: &Write| matches!(write.action, Action::Untag | Action::TagKept);
+        let results = if kind.untag.is_some() && writes.iter().all(retags) {
+            join_all(writes.iter().map(|write| self.retag(write))).await
         } else {
-            family.write_all(&self.cloud, writes).await
+            family.write_all(&self.writer, writes).await
         };
         for (write, result) in writes.iter().zip(&results).filter(|(write, _)| write.action == Action::Delete) {
             self.seen().note_deletion(&write.resource, result);

@@ -10,21 +10,13 @@ use decom_core::{
 };
 use futures::future::join_all;
 
-use crate::client::{Api, Client, Params, Product, faults};
+use crate::client::{Client, Params, faults};
 use crate::kinds::{self, BUCKET, FAMILIES, INSTANCE, POLICY, RESOURCE_GROUP, ROLE, SCALING_GROUP, VPC, VSWITCH};
-use crate::marks::{CONTROLLER_TAG, Cluster, named_by};
+use crate::marks::{CONTROLLER_TAG, Cluster, is_ack, is_gardener, named_by};
 use crate::provider::{Alibaba, open};
-use crate::{Settings, namesake};
+use crate::{Settings, namesake, tagging};
 
 const BATCH: usize = 20;
-const GONE: &[&str] = &["InvalidResourceId.NotFound"];
-
-/// For each product whose kinds can lose a tag, the call that sets one.
-pub(crate) const TAG: [Api; 3] = [
-    Api::write(Product::Ecs, "TagResources").gone(GONE),
-    Api::write(Product::Vpc, "TagResources").gone(GONE),
-    Api::write(Product::Slb, "TagResources").gone(GONE),
-];
 
 /// Connects to the account for `orphans` and `sweep`. The region of `access` is only where the first calls go.
 pub async fn site(access: &Access) -> Result<Arc<dyn Site>, Error> {
@@ -47,15 +39,11 @@ impl Region {
     }
 
     async fn tag_batch(&self, batch: &[&Resource], key: &str, value: Option<&str>) -> Result<(), Fault> {
-        let untag = batch.first().and_then(|it| kinds::find(&it.key.kind)?.1.untag);
-        let Some((untag, resource_type)) = untag else { return Ok(()) };
-        let params = Params::one("ResourceType", resource_type).with_each("ResourceId", batch.iter().map(|it| it.id()));
-        let client = &self.0.cloud.client;
-        match value.zip(TAG.iter().find(|tag| tag.product == untag.product)) {
-            Some((value, tag)) => client.call(tag, params.with("Tag.1.Key", key).with("Tag.1.Value", value)).await,
-            None => client.call(&untag, params.with("TagKey.1", key)).await,
+        let cloud = &self.0.cloud;
+        match value {
+            Some(value) => tagging::add(cloud, batch, key, value).await,
+            None => tagging::remove(cloud, batch, &[key]).await,
         }
-        .map(drop)
     }
 }
 
@@ -69,11 +57,6 @@ fn named_after(resource: &Resource) -> Option<&str> {
         _ => return None,
     };
     endings.iter().find_map(|ending| name.strip_suffix(ending))
-}
-
-/// ACK's ids are a `c` and 32 hex digits.
-fn is_ack(name: &str) -> bool {
-    name.strip_prefix('c').is_some_and(|id| id.len() == 32 && id.bytes().all(|digit| digit.is_ascii_hexdigit()))
 }
 
 #[async_trait]
@@ -119,6 +102,9 @@ impl Site for Region {
             if is_ack(name) {
                 signs.push((name, Sign::Hosted("it has the id of an ACK cluster, whose control plane may be hosted")));
                 signs.push((name, Sign::Installer { rank: 0, name: "ACK" }));
+            } else if is_gardener(name) {
+                signs.push((name, Sign::Hosted("it has the id of a Gardener cluster, whose control plane is hosted")));
+                signs.push((name, Sign::Installer { rank: 0, name: "Gardener" }));
             } else if resource.tags.contains_key("sigs.k8s.io/cloud-provider-alibaba/origin") && how == "owned" {
                 signs.push((name, Sign::Installer { rank: 1, name: "OpenShift" }));
             }

@@ -1,6 +1,6 @@
 //! Joins the listed rows into resources. No I/O: the same rows always give the same facts.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use decom_core::{Claim, Gap, Inventory, Key, Link, Resource, Trait};
 
@@ -17,13 +17,27 @@ pub(crate) struct World<'a> {
     pub gaps: &'a [Gap],
     /// By id, what a service has made for one of its resources.
     pub made_for: HashMap<String, Key>,
+    /// By a backend's id, or by its VPC and address, the load balancers and server groups that forward to it.
+    forwarders: HashMap<(String, String), Vec<Key>>,
+    /// The ids of the disks that have automatic snapshots.
+    pub backed_up: HashSet<String>,
     pub book: Book,
     resources: BTreeMap<Key, Resource>,
 }
 
 impl<'a> World<'a> {
     pub fn new(cloud: &'a Cloud, sight: &'a Sight, before: &'a Inventory, gaps: &'a [Gap]) -> Self {
-        Self { cloud, sight, before, gaps, made_for: HashMap::new(), book: Book::default(), resources: BTreeMap::new() }
+        Self {
+            cloud,
+            sight,
+            before,
+            gaps,
+            made_for: HashMap::new(),
+            forwarders: HashMap::new(),
+            backed_up: HashSet::new(),
+            book: Book::default(),
+            resources: BTreeMap::new(),
+        }
     }
 
     /// Reads what all kinds share, and then lets each family add its own facts, in the order given.
@@ -69,6 +83,36 @@ impl<'a> World<'a> {
         self.get(kind, id).is_some_and(is_marked)
     }
 
+    /// The call whose failure hides resources of a kind, if one has failed.
+    pub fn failed_listing(&self, kind: &str) -> Option<&str> {
+        let gap = self.gaps.iter().find(|gap| gap.subject.is_none() && gap.kinds.iter().any(|hidden| hidden == kind));
+        gap.map(|gap| gap.call.as_str())
+    }
+
+    /// Holds a resource whose deletion takes along `what`, if that kind cannot be listed.
+    pub fn hold_unless_listed(&self, it: &mut Resource, kind: &str, what: &str) {
+        it.claims.extend(self.failed_listing(kind).map(|call| Claim::Held {
+            why: format!("deleting it could release {what} that must be kept, and {call} does not answer"),
+            fix: format!("make {call} work, then run again"),
+        }));
+    }
+
+    /// Notes that `forwarder` sends traffic to a backend, which is given by its id or by its address in `vpc`.
+    pub fn add_backend(&mut self, vpc: &str, backend: &str, forwarder: Key) {
+        self.forwarders.entry(backend_key(vpc, backend)).or_default().push(forwarder);
+    }
+
+    /// A backend that lacks the cluster's tag keeps whatever forwards to it, by its id or by any of `other_names`.
+    pub fn link_to_forwarders<'r>(&self, it: &mut Resource, vpc: &str, other_names: impl Iterator<Item = &'r str>) {
+        if self.forwarders.is_empty() || is_marked(it) {
+            return;
+        }
+        let by_id = backend_key(vpc, it.id());
+        for name in other_names.map(|name| backend_key(vpc, name)).chain([by_id]) {
+            self.forwarders.get(&name).into_iter().flatten().for_each(|key| it.link(Link::ReliesOn, key.clone()));
+        }
+    }
+
     /// Adds a link to another resource, if that is in sight.
     pub fn link_from(&mut self, kind: &str, id: &str, link: Link, to: &Key) {
         if let Some(from) = self.resources.get_mut(&Key::new(kind, id)) {
@@ -107,6 +151,11 @@ impl<'a> World<'a> {
         let claims = was.into_iter().flat_map(|was| &was.claims);
         it.claims.extend(claims.filter(|claim| matches!(claim, Claim::Lookalike(_))).cloned());
     }
+}
+
+/// An address means something only in its VPC.
+fn backend_key(vpc: &str, name: &str) -> (String, String) {
+    (if name.parse::<std::net::IpAddr>().is_ok() { vpc.into() } else { String::new() }, name.into())
 }
 
 /// Whether it has our mark and no other cluster's.

@@ -21,15 +21,17 @@ use crate::credentials::{Credentials, Keys};
 
 const READ_PATIENCE: Duration = Duration::from_secs(60);
 /// Short, since the plan behind a write can change. The engine does the longer waiting.
-const WRITE_PATIENCE: Duration = Duration::from_secs(3);
+pub(crate) const WRITE_PATIENCE: Duration = Duration::from_secs(3);
 /// The first call is given up after two such waits, if nothing answers at all.
 const FIRST_ANSWER: Duration = Duration::from_millis(3500);
 
+#[derive(Clone)]
 pub(crate) struct Client {
     pub region: String,
     wire: Arc<Wire>,
     credentials: Arc<Credentials>,
     pacer: Arc<Pacer>,
+    read_patience: Duration,
 }
 
 /// Each API has a quota of its own, which varies by account. These are cautious guesses; throttling lowers them.
@@ -43,13 +45,23 @@ fn rate(product: Product) -> Rate {
 
 impl Client {
     pub fn new(region: String, wire: Wire, credentials: Credentials) -> Self {
-        Self { region, wire: wire.into(), credentials: credentials.into(), pacer: Arc::default() }
+        Self {
+            region,
+            wire: wire.into(),
+            credentials: credentials.into(),
+            pacer: Arc::default(),
+            read_patience: READ_PATIENCE,
+        }
     }
 
     /// A client that shares this one's keys and rate limits.
     pub fn in_region(&self, region: &str) -> Self {
-        let Self { wire, credentials, pacer, .. } = self;
-        Self { region: region.into(), wire: wire.clone(), credentials: credentials.clone(), pacer: pacer.clone() }
+        Self { region: region.into(), ..self.clone() }
+    }
+
+    /// A client for the reads that lead up to a write, which are given up as soon as the write would be.
+    pub fn for_writes(&self) -> Self {
+        Self { read_patience: WRITE_PATIENCE, ..self.clone() }
     }
 
     pub fn is_overridden(&self) -> bool {
@@ -95,7 +107,7 @@ impl Client {
     where
         F: Future<Output = Result<Value, Fault>>,
     {
-        let patience = if api.writes { WRITE_PATIENCE } else { READ_PATIENCE };
+        let patience = if api.writes { WRITE_PATIENCE } else { self.read_patience };
         let region = if api.product.is_global() { "" } else { region };
         self.pacer.call_within(patience, &format!("{region} {}", api.permission()), rate(api.product), attempt).await
     }

@@ -31,7 +31,7 @@ pub(crate) struct OssRequest<'a> {
     pub key: &'a str,
     pub query: Params,
     pub body: String,
-    /// The root element of a good reply, or nothing if the reply is not read.
+    /// The root element of a good reply, or nothing if a good reply holds no data.
     pub root: &'a str,
 }
 
@@ -110,10 +110,14 @@ impl Wire {
         headers.insert("content-length", body.len().to_string());
         let (status, text) = exchange(api, self.http.post(url).body(body), headers).await?;
         let reply = serde_json::from_str(&text).ok().filter(Value::is_object);
+        // A proxy or a sign-in page can answer with status 200. STS's replies are checked by their callers.
+        let from_the_service = |reply: &Value| api.product == Product::Sts || reply.get("RequestId").is_some();
         // Some products put `Code` in a good reply as well.
         let refused = |reply: &Value| !matches!(reply.text("Code"), "" | "200" | "OK" | "Success");
         match reply {
-            Some(reply) if status < 300 && !refused(&reply) => Ok(reply),
+            Some(reply) if status < 300 && !refused(&reply) => {
+                Some(reply).filter(from_the_service).ok_or_else(|| garbled(api))
+            }
             None if status < 300 => Err(garbled(api)),
             reply => Err(refused_with(api, status, &reply.unwrap_or_default(), keys)),
         }
@@ -143,7 +147,7 @@ impl Wire {
         let mut reply = xml::parse(&text).unwrap_or_default();
         if status >= 300 || reply.get("Error").is_some() {
             Err(refused_with(api, status, &reply["Error"], Some(keys)))
-        } else if root.is_empty() {
+        } else if root.is_empty() && (text.trim().is_empty() || reply.get("DeleteResult").is_some()) {
             Ok(Value::Null)
         } else {
             reply.get_mut(root).map(Value::take).ok_or_else(|| garbled(api))
@@ -166,7 +170,7 @@ async fn exchange(api: &Api, builder: RequestBuilder, headers: Headers<'_>) -> R
 }
 
 fn garbled(api: &Api) -> Fault {
-    Fault::new(FaultClass::Transient, api.permission(), "the reply is malformed or cut off")
+    Fault::new(FaultClass::Transient, api.permission(), "the reply is malformed, cut off, or not from the service")
 }
 
 fn refused_with(api: &Api, status: u16, error: &Value, keys: Option<&Keys>) -> Fault {

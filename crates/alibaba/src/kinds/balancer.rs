@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use decom_core::{Action, Claim, Fault, Link, Presence, Resource, Trait, Write};
 
-use super::{ALB, Cloud, Family, Kind, NLB, SECURITY_GROUP, SLB, VSWITCH, unsupported};
+use super::{ALB, Cloud, Family, Kind, Listing, NLB, SECURITY_GROUP, SLB, Sight, VSWITCH, unsupported};
 use crate::client::Product::{Alb, Nlb, Slb};
 use crate::client::{Api, List, Lookup, Paging, Params};
 use crate::fields::{Fields, Row};
@@ -36,6 +36,8 @@ const DELETE_APPLICATION: Api = Api::write(Alb, "DeleteLoadBalancer").gone(GONE)
 const PROTECT_CLASSIC: Api = Api::write(Slb, "SetLoadBalancerDeleteProtection").gone(GONE);
 const PROTECT_NETWORK: Api = Api::write(Nlb, "UpdateLoadBalancerProtection").gone(GONE).in_body();
 const UNPROTECT_APPLICATION: Api = Api::write(Alb, "DisableDeletionProtection").gone(GONE);
+/// It shows the backends of every listener, whichever server group they are in.
+const BACKENDS: Api = Api::read(Slb, "DescribeHealthStatus").gone(GONE);
 const UNTAG_CLASSIC: Api = Api::write(Slb, "UntagResources").gone(&["InvalidResourceId.NotFound"]);
 
 const fn kind(list: &'static List) -> Kind {
@@ -70,6 +72,11 @@ async fn write(cloud: &Cloud, write: &Write, delete: &Api, unprotect: (&Api, Par
 
 pub(super) struct Classic;
 
+async fn backends(cloud: &Cloud, id: &str) -> Result<Vec<String>, Fault> {
+    let reply = cloud.client.call(&BACKENDS, Params::one("LoadBalancerId", id)).await?;
+    Ok(reply.list("BackendServers.BackendServer").iter().map(|server| server.text("ServerId").into()).collect())
+}
+
 #[async_trait]
 impl Family for Classic {
     fn kinds(&self) -> &'static [Kind] {
@@ -80,12 +87,23 @@ impl Family for Classic {
     }
 
     fn calls(&self) -> &'static [Api] {
-        &[DELETE_CLASSIC, PROTECT_CLASSIC]
+        &[BACKENDS, DELETE_CLASSIC, PROTECT_CLASSIC]
+    }
+
+    async fn inspect(&self, cloud: &Cloud, rows: Vec<Row>, _sight: &Sight) -> Result<Listing, Fault> {
+        let read = |mut row: Row| async move {
+            let backends = cloud.users(&BACKENDS, &row.id, backends(cloud, &row.id)).await?;
+            row.set("Backends", backends);
+            Ok(vec![row])
+        };
+        let owned = |row: &Row| cloud.cluster.claims(&row.tags()).iter().any(|claim| matches!(claim, Claim::Owned(_)));
+        Listing::expand(rows, SLB, owned, read).await
     }
 
     fn describe(&self, row: &Row, it: &mut Resource, world: &mut World<'_>) {
         describe(row, it, row.at("DeleteProtection").map(|state| state == "on"));
         link(it, Link::Uses, VSWITCH, row.text("VSwitchId"));
+        row.texts("Backends").for_each(|backend| world.add_backend(row.vpc(), backend, it.key.clone()));
         if row.text("AddressType") == "intranet" {
             world.book.add_private(it, row.vpc(), row.text("Address"));
         } else {

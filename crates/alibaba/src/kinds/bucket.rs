@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use async_trait::async_trait;
-use decom_core::{Action, Claim, Fault, FaultClass, KEEP_TAG, Presence, Resource, Trait, Write};
+use decom_core::{Action, Claim, Fault, FaultClass, KEEP_TAG, KEPT_DATA_TAG, Presence, Resource, Trait, Write};
 use futures::future::{try_join, try_join_all};
+use quick_xml::escape::escape;
 use reqwest::Method;
 use serde_json::Value;
 
@@ -17,6 +18,7 @@ use crate::world::{World, traits};
 
 const LIST: Api = Api::read(Oss, "ListBuckets");
 const TAGS: Api = Api::read(Oss, "GetBucketTagging").gone(GONE);
+const SET_TAGS: Api = Api::write(Oss, "PutBucketTagging").gone(GONE);
 const DELETE: Api = Api::write(Oss, "DeleteBucket").gone(GONE);
 
 pub(super) struct Buckets;
@@ -58,11 +60,24 @@ async fn tags(bucket: Bucket<'_>) -> Result<Value, Fault> {
     Ok(reply.list("TagSet.Tag").into())
 }
 
+/// The call replaces all tags, so the present ones are sent again, but for the system's, which it refuses.
+async fn tag_kept(cloud: &Cloud, it: &Resource) -> Result<Presence, Fault> {
+    let bucket = Bucket { client: &cloud.client, region: it.detail("region"), name: it.id() };
+    let mut all = serde_json::json!({"Tags": tags(bucket).await?}).tags();
+    all.retain(|key, _| !key.starts_with("acs:"));
+    all.insert(KEPT_DATA_TAG.into(), "true".into());
+    let tag = |(key, value): (&String, &String)| {
+        format!("<Tag><Key>{}</Key><Value>{}</Value></Tag>", escape(key), escape(value))
+    };
+    let body = format!("<Tagging><TagSet>{}</TagSet></Tagging>", all.iter().map(tag).collect::<String>());
+    bucket.send(&SET_TAGS, Method::PUT, "tagging", body).await.map(|()| Presence::Live)
+}
+
 async fn delete(cloud: &Cloud, it: &Resource) -> Result<Presence, Fault> {
     let bucket = Bucket { client: &cloud.client, region: it.detail("region"), name: it.id() };
     // Emptying cannot be undone, and the tags of an adopted bucket were never read.
     let now = serde_json::json!({"Tags": tags(bucket).await?}).tags();
-    let forbids = |claim: &Claim| !matches!(claim, Claim::Owned(_) | Claim::Weak(_));
+    let forbids = |claim: &Claim| !matches!(claim, Claim::Owned(_) | Claim::Weak(_) | Claim::Lookalike(_));
     if now.keys().any(|key| key.eq_ignore_ascii_case(KEEP_TAG)) || cloud.cluster.claims(&now).iter().any(forbids) {
         return Err(Fault::new(FaultClass::Other, DELETE.permission(), "its tags say that it is kept or another's"));
     }
@@ -83,7 +98,7 @@ impl Family for Buckets {
 
     fn calls(&self) -> &'static [Api] {
         use objects::{ABORT, DELETE_OBJECTS, DELETE_VERSIONS, UPLOADS, VERSIONS};
-        &[LIST, TAGS, DELETE, VERSIONS, UPLOADS, ABORT, DELETE_VERSIONS, DELETE_OBJECTS]
+        &[LIST, TAGS, SET_TAGS, DELETE, VERSIONS, UPLOADS, ABORT, DELETE_VERSIONS, DELETE_OBJECTS]
     }
 
     /// Tags cost a call for each bucket, so the filters only choose whose tags to read.
@@ -134,6 +149,7 @@ impl Family for Buckets {
     async fn write(&self, cloud: &Cloud, write: &Write) -> Result<Presence, Fault> {
         match write.action {
             Action::Delete => delete(cloud, &write.resource).await,
+            Action::TagKept => tag_kept(cloud, &write.resource).await,
             _ => Err(unsupported(write)),
         }
     }

@@ -1,7 +1,9 @@
 //! Disks. One that is set to be released with its instance goes with it whoever owns it, so it is detached first.
+//!
+//! A released disk takes its automatic snapshots along while `DeleteAutoSnapshot` is set, so that is cleared first.
 
 use async_trait::async_trait;
-use decom_core::{Action, Claim, Fault, Link, Presence, Resource, Trait, Write};
+use decom_core::{Action, Claim, Fault, Key, Link, Presence, Resource, Trait, Write};
 
 use super::instance::UNTAG;
 use super::{Cloud, DISK, Family, INSTANCE, Kind, SNAPSHOT, not_yet, unsupported};
@@ -22,8 +24,28 @@ const LIST: List = List {
 const GONE: &[&str] = &["InvalidDiskId.NotFound"];
 const DELETE: Api = Api::write(Ecs, "DeleteDisk").gone(GONE);
 const DETACH: Api = Api::write(Ecs, "DetachDisk").gone(GONE);
+/// It takes several disks, so "not found" says nothing about the one that is being deleted.
+const MODIFY: Api = Api::write(Ecs, "ModifyDiskAttribute");
+/// The detail of a disk or an instance with the ids of the disks whose automatic snapshots its release would delete.
+const BACKED_UP: &str = "backed-up disks";
 
 pub(super) struct Disks;
+
+/// Clears `DeleteAutoSnapshot` on the disks that the deletions will release, and on no disk that was detached.
+pub(super) async fn keep_automatic_snapshots(cloud: &Cloud, deletions: &[Write]) -> Result<(), Fault> {
+    let ids: Vec<&str> = deletions.iter().flat_map(|it| it.resource.detail(BACKED_UP).split_whitespace()).collect();
+    let is_deleted = |id: &str| deletions.iter().any(|it| it.resource.id() == id);
+    let mut disks = cloud.look_up(&LIST, &ids).await?;
+    disks.retain(|disk| {
+        let released = is_deleted(&disk.id) || (disk.is("DeleteWithInstance") && is_deleted(disk.text("InstanceId")));
+        released && disk.is("DeleteAutoSnapshot")
+    });
+    for disks in disks.chunks(100) {
+        let params = Params::one("DeleteAutoSnapshot", false).with_each("DiskIds", disks.iter().map(|disk| &disk.id));
+        cloud.client.call(&MODIFY, params).await?;
+    }
+    Ok(())
+}
 
 /// Succeeds only once a fresh read shows that the instance can no longer take the disk along.
 async fn spare(cloud: &Cloud, id: &str, instance: &str) -> Result<Presence, Fault> {
@@ -45,7 +67,7 @@ impl Family for Disks {
     }
 
     fn calls(&self) -> &'static [Api] {
-        &[DELETE, DETACH]
+        &[DELETE, DETACH, MODIFY]
     }
 
     fn describe(&self, row: &Row, it: &mut Resource, world: &mut World<'_>) {
@@ -62,6 +84,15 @@ impl Family for Disks {
             let shared = row.list("Attachments.Attachment").iter().map(|attachment| attachment.text("InstanceId"));
             shared.chain([host]).for_each(|host| world.link_from(INSTANCE, host, Link::Uses, &it.key));
         }
+        let backed_up = world.backed_up.contains(&row.id)
+            || row.is("EnableAutomatedSnapshotPolicy")
+            || world.failed_listing(SNAPSHOT).is_some();
+        if backed_up && row.is("DeleteAutoSnapshot") {
+            it.details.insert(BACKED_UP, row.id.clone());
+            if let Some(host) = world.get_mut(&Key::new(INSTANCE, host)) {
+                host.details.entry(BACKED_UP).or_default().extend([" ", row.id.as_str()]);
+            }
+        }
         let inseparable = bound && fixed;
         if !it.is_marked() && !inseparable {
             it.remark = Some("it lacks the cluster's mark, so it is only detached".into());
@@ -75,6 +106,7 @@ impl Family for Disks {
     async fn write(&self, cloud: &Cloud, write: &Write) -> Result<Presence, Fault> {
         match (write.action, &write.other) {
             (Action::Delete, _) => {
+                keep_automatic_snapshots(cloud, std::slice::from_ref(write)).await?;
                 cloud.send(&DELETE, Params::one("DiskId", write.resource.id()), Presence::Going).await
             }
             (Action::Unlink, Some(instance)) => spare(cloud, write.resource.id(), &instance.id).await,

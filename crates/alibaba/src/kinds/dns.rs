@@ -37,6 +37,8 @@ const DELETE: Api = Api::write(Alidns, "DeleteDomainRecord").gone(&["DomainRecor
 pub(super) const INSTALLERS: [&str; 3] = ["api", "api-int", "*.apps"];
 pub(super) const UNPROVEN: &str =
     "it has the name of one of the cluster's records, but leads to nothing of the cluster's";
+/// What external-dns may put before the name of a record, in that of its TXT record.
+const TYPE_PREFIXES: [&str; 4] = ["", "a-", "aaaa-", "cname-"];
 
 /// A resource that answers on an address.
 #[derive(Clone)]
@@ -107,12 +109,48 @@ impl Book {
         !answers.is_empty()
     }
 
-    /// Links external-dns's TXT record to the records that it stands for.
-    pub(super) fn add_note(&self, row: &Row, it: &mut Resource) {
-        if row.text("Type") == "TXT" && row.text("Value").contains("heritage=external-dns") {
-            let names = ["", "a-", "aaaa-", "cname-"].into_iter().filter_map(|prefix| row.name.strip_prefix(prefix));
-            let records = names.filter_map(|name| self.pointers.get(&(row.parent.clone(), name.into()))).flatten();
-            records.for_each(|record| it.link(Link::Serves, record.clone()));
+    fn records_named(&self, zone: &str, name: &str) -> &[Key] {
+        self.pointers.get(&(zone.into(), name.into())).map_or(&[], Vec::as_slice)
+    }
+
+    /// The records whose name fits best into that of a TXT record written with `--txt-prefix` or `--txt-suffix`.
+    fn records_behind_affix(&self, text: &Row) -> &[Key] {
+        let after_prefix = text.name.char_indices().map(|(at, _)| text.name[at..].to_string());
+        let (label, rest) = text.name.split_once('.').unwrap_or_default();
+        let labels = TYPE_PREFIXES.iter().filter_map(|prefix| label.strip_prefix(prefix));
+        let before_suffix =
+            labels.flat_map(|label| label.char_indices().map(move |(at, _)| format!("{}.{rest}", &label[..at])));
+        let names = after_prefix.chain(before_suffix).filter(|name| !self.records_named(&text.parent, name).is_empty());
+        names.max_by_key(String::len).map_or(&[], |name| self.records_named(&text.parent, &name))
+    }
+}
+
+/// Links external-dns's TXT record to the records that it stands for.
+///
+/// A prefix or suffix can be any text, so with one the match is a guess. That is enough to delete the TXT record only
+/// if its owner is the cluster's id. Otherwise it is named.
+pub(super) fn describe_registry_record(row: &Row, it: &mut Resource, world: &mut World<'_>) {
+    if row.text("Type") != "TXT" || !row.text("Value").contains("heritage=external-dns") {
+        return;
+    }
+    let mut fields = row.text("Value").trim_matches('"').split([',', ';']);
+    let owner = fields.find_map(|field| field.strip_prefix("external-dns/owner="));
+    // `default` is the owner for every cluster that has not chosen one.
+    let owned = owner.is_some_and(|owner| owner == world.cloud.cluster.id && !["", "default"].contains(&owner));
+    if owned {
+        it.claims.push(Claim::Lookalike("external-dns names the cluster as its owner".into()));
+    }
+    let names = TYPE_PREFIXES.iter().filter_map(|prefix| row.name.strip_prefix(prefix));
+    let exact: Vec<Key> = names.flat_map(|name| world.book.records_named(&row.parent, name)).cloned().collect();
+    if !exact.is_empty() {
+        return exact.into_iter().for_each(|record| it.link(Link::Serves, record));
+    }
+    it.remark = Some("it seems to be external-dns's entry for a record of the cluster's; if so, delete it".into());
+    for record in Vec::from(world.book.records_behind_affix(row)) {
+        if owned {
+            it.link(Link::Serves, record);
+        } else {
+            world.link_from(&record.kind, &record.id, Link::ReliesOn, &it.key);
         }
     }
 }
@@ -172,7 +210,7 @@ impl Family for Domains {
         }
         it.stamp = stamp(row);
         if !is_pointer(row) {
-            return world.book.add_note(row, it);
+            return describe_registry_record(row, it, world);
         }
         // Any network may use a private address, so one counts only under the installer's names.
         let installers = has_installers_name(row, world);

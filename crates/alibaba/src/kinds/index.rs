@@ -80,6 +80,9 @@ impl Family for TagIndex {
 
     fn describe(&self, row: &Row, it: &mut Resource, _world: &mut World<'_>) {
         it.traits.insert(Trait::Unsupported);
+        if row.name == "nas filesystem" {
+            it.traits.insert(Trait::Data);
+        }
         it.aliases.push(row.text("ResourceARN").into());
     }
 

@@ -4,9 +4,10 @@ use async_trait::async_trait;
 use decom_core::{Action, Claim, Fault, FaultClass, Link, Presence, Resource, Trait, Write};
 use futures::future::join_all;
 
-use super::{Cloud, Family, INSTANCE, Kind, ROLE, ROUTE, SECURITY_GROUP, VSWITCH, unsupported};
+use super::{Cloud, DISK, Family, INSTANCE, INTERFACE, Kind, ROLE, ROUTE, SECURITY_GROUP, VSWITCH, disk, unsupported};
 use crate::client::{Api, List, Lookup, Paging, Params, Product::Ecs};
 use crate::fields::{Fields, Row};
+use crate::marks::Cluster;
 use crate::world::{World, link, traits};
 
 pub(crate) const LIST: List = List {
@@ -25,7 +26,21 @@ pub(super) const UNTAG: Api = Api::write(Ecs, "UntagResources").gone(&["InvalidR
 
 pub(super) struct Instances;
 
+fn job(cluster: &Cluster, node_name: &str) -> &'static str {
+    match cluster.suffix(node_name) {
+        Some("bootstrap") => "bootstrap",
+        Some(name) if name.starts_with("master-") => "master",
+        _ => "worker",
+    }
+}
+
+/// The listing does not show an instance's role, but the installer gives each node the one for its job.
+pub(crate) fn installers_role(cluster: &Cluster, node_name: &str) -> String {
+    format!("{}-role-{}", cluster.id, job(cluster, node_name))
+}
+
 async fn delete(cloud: &Cloud, writes: &[Write]) -> Result<Presence, Fault> {
+    disk::keep_automatic_snapshots(cloud, writes).await?;
     let params = Params::one("Force", true).with_each("InstanceId", writes.iter().map(|write| write.resource.id()));
     cloud.send(&DELETE, params, Presence::Going).await
 }
@@ -49,15 +64,10 @@ impl Family for Instances {
 
     fn describe(&self, row: &Row, it: &mut Resource, world: &mut World<'_>) {
         let cluster = &world.cloud.cluster;
-        let role = match cluster.suffix(&row.name) {
-            Some("bootstrap") => "bootstrap",
-            Some(name) if name.starts_with("master-") => "master",
-            _ => "worker",
-        };
         it.traits = traits([
             (Trait::Node, true),
             (Trait::Workload, true),
-            (Trait::ControlPlane, role != "worker"),
+            (Trait::ControlPlane, job(cluster, &row.name) != "worker"),
             (Trait::Protected, row.is("DeletionProtection")),
         ]);
         // Its routes and disks must not be taken from it before the refusal. An expired one is stopped, and can go.
@@ -66,11 +76,17 @@ impl Family for Instances {
                 ("a subscription instance cannot be released".into(), "convert it to pay-as-you-go".into());
             it.claims.push(Claim::Held { why, fix });
         }
+        if !self.is_going(row) {
+            world.hold_unless_listed(it, DISK, "disks");
+            if row.list("NetworkInterfaces.NetworkInterface").len() > 1 {
+                world.hold_unless_listed(it, INTERFACE, "network interfaces");
+            }
+        }
+        world.link_to_forwarders(it, row.vpc(), row.texts("VpcAttributes.PrivateIpAddress.IpAddress"));
         link(it, Link::Uses, VSWITCH, row.text("VpcAttributes.VSwitchId"));
         row.texts("SecurityGroupIds.SecurityGroupId").for_each(|id| link(it, Link::InGroup, SECURITY_GROUP, id));
-        // The listing does not show an instance's role, but the installer gives each node the one for its job.
         if it.is_marked() {
-            link(it, Link::ReliesOn, ROLE, &format!("{}-role-{role}", cluster.id));
+            link(it, Link::ReliesOn, ROLE, &installers_role(cluster, &row.name));
         }
         row.texts("PublicIpAddress.IpAddress").for_each(|address| world.book.add_public(it, address));
         for address in row.texts("VpcAttributes.PrivateIpAddress.IpAddress") {

@@ -65,10 +65,16 @@ impl Family for Interfaces {
             let by_group = |id| world.get(SECURITY_GROUP, id)?.linked(Link::GoesWith).next().cloned();
             return managed(it, world.maker(row).or_else(|| groups().find_map(by_group)));
         }
+        let addresses = row.list("PrivateIpSets.PrivateIpSet").iter().map(|set| set.text("PrivateIpAddress"));
         if row.text("Type") == "Primary" {
+            if !world.is_marked(INSTANCE, host) {
+                // It stands for its instance, which a failed listing may hide.
+                world.link_to_forwarders(it, row.vpc(), addresses.chain([host]));
+            }
             return link(it, Link::GoesWith, INSTANCE, host);
         }
         it.traits.insert(Trait::Loose);
+        world.link_to_forwarders(it, row.vpc(), addresses);
         let in_our_groups = groups().next().is_some() && groups().all(|id| world.is_marked(SECURITY_GROUP, id));
         let stranger = !it.is_marked() && !in_our_groups && world.is_marked(INSTANCE, host);
         if stranger {

@@ -20,8 +20,8 @@ mod server_group;
 mod snapshot;
 mod zone;
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -30,13 +30,15 @@ use futures::future::{join_all, try_join_all};
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
-pub(crate) use self::instance::LIST as INSTANCES;
-use crate::client::{Api, Client, List, Params, faults};
+pub(crate) use self::instance::{LIST as INSTANCES, installers_role};
+pub(crate) use self::ram::instances_with_role;
+use crate::client::{Api, Client, List, Params, WRITE_PATIENCE, faults};
 use crate::fields::Row;
 use crate::marks::Cluster;
 use crate::world::World;
 
-/// In the order in which they are described: what makes a part before the part, and what answers before DNS.
+/// In the order in which they are described: what makes a part before the part, load balancers before their backends,
+/// snapshots before their disks, and what answers before DNS.
 pub(crate) static FAMILIES: [&dyn Family; 23] = [
     &network::Vpcs,
     &network::VSwitches,
@@ -52,8 +54,8 @@ pub(crate) static FAMILIES: [&dyn Family; 23] = [
     &instance::Instances,
     &scaling::Groups,
     &interface::Interfaces,
-    &disk::Disks,
     &snapshot::Snapshots,
+    &disk::Disks,
     &bucket::Buckets,
     &ram::Roles,
     &ram::Policies,
@@ -102,7 +104,7 @@ pub(crate) const ID_PREFIXES: [(&str, &str); 3] = [("ngw", NAT), ("nlb", NLB), (
 /// How many parents have their children listed at once.
 const FAN_OUT: usize = 8;
 const TURN_PAUSE: Duration = Duration::from_millis(400);
-const TURN_PATIENCE: Duration = Duration::from_secs(15);
+const USERS_KEPT: Duration = Duration::from_secs(15);
 
 pub(crate) struct Kind {
     pub name: &'static str,
@@ -137,7 +139,11 @@ pub(crate) struct Cloud {
     pub cluster: Cluster,
     pub identity: Identity,
     turns: Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
+    users: Mutex<UsersByCallAndSubject>,
+    missing_calls: Mutex<HashSet<String>>,
 }
+
+type UsersByCallAndSubject = HashMap<(String, String), (Instant, Vec<String>)>;
 
 /// What the first listings of all families have shown so far. It only grows, since the evidence is being deleted.
 #[derive(Clone, Default)]
@@ -199,7 +205,14 @@ pub(crate) trait Family: Sync {
 
 impl Cloud {
     pub fn new(client: Client, cluster: Cluster, identity: Identity) -> Self {
-        Self { client, cluster, identity, turns: Mutex::default() }
+        Self {
+            client,
+            cluster,
+            identity,
+            turns: Mutex::default(),
+            users: Mutex::default(),
+            missing_calls: Mutex::default(),
+        }
     }
 
     /// Makes a call, after which its subject is `then`.
@@ -222,24 +235,53 @@ impl Cloud {
         Ok(rows.into_iter().map(|row| Row { parent: parent.into(), ..row }).collect())
     }
 
-    /// Queues writes that the cloud takes one at a time, and repeats each while it answers with a `busy` code.
+    /// The ids of whatever uses `subject`, as `read` gives them. That costs a call for each subject, so an answer serves
+    /// the listings of the next seconds too. An endpoint that does not have `api` shows no users, and is not asked again.
+    async fn users<F>(&self, api: &Api, subject: &str, read: F) -> Result<Vec<String>, Fault>
+    where
+        F: Future<Output = Result<Vec<String>, Fault>>,
+    {
+        let key = (api.permission(), subject.to_string());
+        let recent = lock(&self.users).get(&key).filter(|(at, _)| at.elapsed() < USERS_KEPT).cloned();
+        if let Some((_, ids)) = recent {
+            return Ok(ids);
+        }
+        if lock(&self.missing_calls).contains(&key.0) {
+            return Ok(Vec::new());
+        }
+        match read.await {
+            Err(fault) if faults::code(&fault) == "InvalidAction.NotFound" && self.client.is_overridden() => {
+                tracing::debug!("going on without {fault}");
+                lock(&self.missing_calls).insert(key.0);
+                Ok(Vec::new())
+            }
+            result => result.inspect(|ids| drop(lock(&self.users).insert(key, (Instant::now(), ids.clone())))),
+        }
+    }
+
+    /// Queues writes that the cloud takes one at a time, and repeats each for a few seconds while it answers with a
+    /// `busy` code. The engine cancels a queued write that its plan has dropped.
     ///
     /// Left to back off on their own, they would all return at the same moment, and only one would pass each time.
     async fn in_turn<F>(&self, queue: &str, busy: &[&str], attempt: impl Fn() -> F) -> Result<Presence, Fault>
     where
         F: Future<Output = Result<Presence, Fault>>,
     {
-        let queue = self.turns.lock().unwrap_or_else(PoisonError::into_inner).entry(queue.into()).or_default().clone();
-        let (_turn, began) = (queue.lock().await, Instant::now());
+        let turns = lock(&self.turns).entry(queue.into()).or_default().clone();
+        let (_turn, deadline) = (turns.lock().await, Instant::now() + WRITE_PATIENCE);
         loop {
             match attempt().await {
-                Err(fault) if busy.contains(&faults::code(&fault)) && began.elapsed() < TURN_PATIENCE => {
+                Err(fault) if busy.contains(&faults::code(&fault)) && Instant::now() < deadline => {
                     sleep(TURN_PAUSE).await;
                 }
                 result => return result,
             }
         }
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Listing {

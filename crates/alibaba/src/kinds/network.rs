@@ -9,7 +9,6 @@ use super::{
 };
 use crate::client::{Api, List, Lookup, Paging, Params, Product::Vpc, faults};
 use crate::fields::{Fields, Row};
-use crate::marks::CONTROLLER_TAG;
 use crate::world::{World, link};
 
 const VPCS: List = List {
@@ -41,15 +40,24 @@ const DELETE_VSWITCH: Api = Api::write(Vpc, "DeleteVSwitch").gone(VSWITCH_GONE);
 const LEAVE_TABLE: Api = Api::write(Vpc, "UnassociateRouteTable").gone(VSWITCH_GONE);
 pub(super) const UNTAG: Api = Api::write(Vpc, "UnTagResources").gone(&["InvalidResourceId.NotFound"]);
 
-/// The controllers make no networks, so their tag on one is no proof.
-pub(super) fn weaken_controller_mark(it: &mut Resource) {
+/// No installer makes the default VPC or its default vSwitches, so the cluster's tag on one only has it listed as kept.
+fn keep_if_default(row: &Row, it: &mut Resource, world: &World<'_>) {
+    if !row.is("IsDefault") || it.claims.iter().any(|claim| matches!(claim, Claim::Shared(_))) {
+        return;
+    }
+    // As the cluster's own network, it would make every untagged resource in it the cluster's or a suspect.
     for claim in &mut it.claims {
-        if let Claim::Owned(evidence) = claim
-            && evidence.starts_with(&format!("tag {CONTROLLER_TAG}="))
-        {
-            *claim = Claim::Weak(std::mem::take(evidence));
+        if let Claim::Owned(evidence) | Claim::Weak(evidence) = claim {
+            *claim = Claim::Lookalike(std::mem::take(evidence));
         }
     }
+    let why = "it is part of the region's default network, which no installer makes".to_string();
+    let tagged = it.claims.iter().any(|claim| matches!(claim, Claim::Lookalike(_)));
+    it.claims.push(if tagged || world.cloud.cluster.id.is_empty() {
+        Claim::Keep(why)
+    } else {
+        Claim::Held { why, fix: "leave it out of --adopt".into() }
+    });
 }
 
 pub(super) struct Vpcs;
@@ -69,8 +77,8 @@ impl Family for Vpcs {
         &[DELETE_VPC]
     }
 
-    fn describe(&self, row: &Row, it: &mut Resource, _world: &mut World<'_>) {
-        weaken_controller_mark(it);
+    fn describe(&self, row: &Row, it: &mut Resource, world: &mut World<'_>) {
+        keep_if_default(row, it, world);
         it.traits.insert(Trait::Network);
         it.details.insert("range", row.text("CidrBlock").into());
     }
@@ -113,8 +121,8 @@ impl Family for VSwitches {
         &[DELETE_VSWITCH, LEAVE_TABLE]
     }
 
-    fn describe(&self, row: &Row, it: &mut Resource, _world: &mut World<'_>) {
-        weaken_controller_mark(it);
+    fn describe(&self, row: &Row, it: &mut Resource, world: &mut World<'_>) {
+        keep_if_default(row, it, world);
         it.traits.extend([Trait::Plumbing, Trait::ServesTenants]);
         it.details.insert("vpc", row.vpc().into());
         if row.text("RouteTable.RouteTableType") == "Custom" {

@@ -69,6 +69,12 @@ impl Bucket<'_> {
         self.client.oss(OssRequest { api, method, region, bucket, key, query, body: String::new(), root }).await
     }
 
+    /// Sends a document, to which a good reply holds no data.
+    pub async fn send(self, api: &Api, method: Method, selector: &str, body: String) -> Result<(), Fault> {
+        let (region, bucket, query) = (self.region, self.name, Params::one(selector, ""));
+        self.client.oss(OssRequest { api, method, region, bucket, key: "", query, body, root: "" }).await.map(drop)
+    }
+
     /// The entries after `from`, and where the next page begins.
     async fn page(self, content: &Content, from: &Entry, size: u32) -> Result<(Vec<Entry>, Option<Entry>), Fault> {
         let [id, next_id, id_marker] = content.id;
@@ -128,8 +134,6 @@ impl Bucket<'_> {
             format!("<Object><Key>{}</Key>{version}</Object>", escape(key))
         };
         let body = format!("<Delete><Quiet>true</Quiet>{}</Delete>", entries.iter().map(object).collect::<String>());
-        let (api, region, bucket, query) = (&DELETE_VERSIONS, self.region, self.name, Params::one("delete", ""));
-        let request = OssRequest { api, method: Method::POST, region, bucket, key: "", query, body, root: "" };
-        self.client.oss(request).await.map(drop)
+        self.send(&DELETE_VERSIONS, Method::POST, "delete", body).await
     }
 }

@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 use decom_core::{Action, Claim, Fault, Link, Presence, Resource, Trait, Write};
 
-use super::{Cloud, Family, Kind, Listing, POLICY, ROLE, Sight, unsupported};
-use crate::client::Product::{Ram, ResourceManager};
+use super::{Cloud, Family, INSTANCE, Kind, Listing, POLICY, ROLE, Sight, unsupported};
+use crate::client::Product::{Ecs, Ram, ResourceManager};
 use crate::client::{Api, List, Lookup, Paging, Params, faults};
 use crate::fields::{Fields, Row};
 use crate::marks::Cluster;
@@ -24,6 +24,18 @@ const POLICIES: List =
 const ROLE_GONE: &[&str] = &["EntityNotExist.Role"];
 const POLICY_GONE: &[&str] = &["EntityNotExist.Policy"];
 const DETACHED: &[&str] = &["EntityNotExist.Role", "EntityNotExist.Policy", "EntityNotExist.Role.Policy"];
+const INSTANCES: List = List {
+    api: Api::read(Ecs, "DescribeInstanceRamRole"),
+    kind: INSTANCE,
+    items: "InstanceRamRoleSets.InstanceRamRoleSet",
+    id: "InstanceId",
+    name: "RamRoleName",
+    paging: Paging::Numbered(50),
+    lookup: Lookup::None,
+};
+const GET_ROLE: Api = Api::read(Ram, "GetRole").gone(ROLE_GONE);
+/// How a trust policy names the OIDC provider of an ACK cluster, whose id follows.
+const ACK_PROVIDER: &str = ":oidc-provider/ack-rrsa-";
 const HOLDERS: Api = Api::read(Ram, "ListEntitiesForPolicy").gone(POLICY_GONE);
 const DELETE_POLICY: Api = Api::write(Ram, "DeletePolicy").gone(POLICY_GONE);
 const DELETE_ROLE: Api = Api::write(Ram, "DeleteRole").gone(ROLE_GONE);
@@ -46,6 +58,38 @@ fn describe(row: &Row, it: &mut Resource, world: &World<'_>) {
     if has_installers_name(&world.cloud.cluster, row) {
         it.claims.push(Claim::Named("the installer's name in full".into()));
     }
+}
+
+/// ccoctl names a policy `NAME-NAMESPACE-SECRET-policy`. NAME is the user's choice, and mostly the cluster's name.
+fn has_ccoctl_name(cluster: &Cluster, row: &Row) -> bool {
+    let name = row.id.split_once("-openshift-").filter(|(_, rest)| rest.contains("-credentials-policy"));
+    name.is_some_and(|(name, _)| !name.is_empty() && (name == cluster.id || cluster.has_name(name)))
+}
+
+pub(crate) async fn instances_with_role(cloud: &Cloud, region: &str, role: &str) -> Result<Vec<String>, Fault> {
+    let read = async {
+        let rows = cloud.client.list_in(region, &INSTANCES, Params::one("RamRoleName", role)).await?;
+        Ok(rows.into_iter().filter(|row| row.name.eq_ignore_ascii_case(role)).map(|row| row.id).collect())
+    };
+    cloud.users(&INSTANCES.api, &format!("{region} {role}"), read).await
+}
+
+/// Adds who uses the role. The installer's roles are for instances only, so their trust policies are not read.
+async fn read_role(cloud: &Cloud, mut row: Row) -> Result<Vec<Row>, Fault> {
+    row.set("Instances", instances_with_role(cloud, &cloud.client.region, &row.id).await?);
+    if !has_installers_name(&cloud.cluster, &row) {
+        let reply = cloud.client.call(&GET_ROLE, Params::one("RoleName", &row.id)).await?;
+        row.set("AssumeRolePolicyDocument", reply.text("Role.AssumeRolePolicyDocument"));
+    }
+    Ok(vec![row])
+}
+
+/// Another ACK cluster whose service accounts may assume the role.
+fn other_trusted_cluster(cluster: &Cluster, row: &Row) -> Option<String> {
+    let trust: serde_json::Value = serde_json::from_str(row.text("AssumeRolePolicyDocument")).ok()?;
+    let allowed = trust.list("Statement").iter().filter(|statement| statement.text("Effect") == "Allow");
+    let mut providers = allowed.flat_map(|it| it.texts("Principal.Federated").chain([it.text("Principal.Federated")]));
+    providers.find_map(|arn| Some(arn.split_once(ACK_PROVIDER)?.1).filter(|id| *id != cluster.id)).map(String::from)
 }
 
 fn policy(row: &serde_json::Value) -> Params {
@@ -89,7 +133,12 @@ impl Family for Roles {
     }
 
     fn calls(&self) -> &'static [Api] {
-        &[ATTACHED, DETACH, GRANTS, REVOKE, DELETE_ROLE]
+        &[INSTANCES.api, GET_ROLE, ATTACHED, DETACH, GRANTS, REVOKE, DELETE_ROLE]
+    }
+
+    async fn inspect(&self, cloud: &Cloud, rows: Vec<Row>, _sight: &Sight) -> Result<Listing, Fault> {
+        let wanted = |row: &Row| has_installers_name(&cloud.cluster, row) || cloud.cluster.has_marked(&row.tags());
+        Listing::expand(rows, ROLE, wanted, |role| read_role(cloud, role)).await
     }
 
     fn describe(&self, row: &Row, it: &mut Resource, world: &mut World<'_>) {
@@ -99,6 +148,17 @@ impl Family for Roles {
         it.traits =
             traits([(Trait::Caller, assumed && caller.next().is_some_and(|it| it.eq_ignore_ascii_case(&row.id)))]);
         it.aliases.push(row.text("Arn").into());
+        row.texts("Instances").for_each(|id| world.link_from(INSTANCE, id, Link::ReliesOn, &it.key));
+        if let Some((id, call)) = row.texts("Instances").next().zip(world.failed_listing(INSTANCE)) {
+            let (why, fix) = (format!("instance {id} uses it"), format!("make {call} work, then run again"));
+            it.claims.push(Claim::Held { why, fix });
+        }
+        if let Some(other) = other_trusted_cluster(&world.cloud.cluster, row) {
+            it.claims.push(Claim::Held {
+                why: format!("it also trusts the service accounts of cluster {other}"),
+                fix: "if that cluster does not need it, remove its OIDC provider from the trust policy".into(),
+            });
+        }
         describe(row, it, world);
     }
 
@@ -135,12 +195,18 @@ impl Family for Policies {
             row.set("Holders", cloud.client.call(&HOLDERS, params).await?);
             Ok(vec![row])
         };
-        let wanted = |row: &Row| has_installers_name(&cloud.cluster, row) || cloud.cluster.has_marked(&row.tags());
+        let cluster = &cloud.cluster;
+        let wanted = |row: &Row| {
+            has_installers_name(cluster, row) || has_ccoctl_name(cluster, row) || cluster.has_marked(&row.tags())
+        };
         Listing::expand(rows, POLICY, wanted, read).await
     }
 
     fn describe(&self, row: &Row, it: &mut Resource, world: &mut World<'_>) {
         describe(row, it, world);
+        if has_ccoctl_name(&world.cloud.cluster, row) {
+            it.claims.push(Claim::Lookalike("ccoctl names a cluster's policies and RAM users in this way".into()));
+        }
         for role in row.list("Holders.Roles.Role").iter().map(|role| role.text("RoleName")) {
             world.link_from(ROLE, role, Link::Uses, &it.key);
         }

@@ -62,6 +62,9 @@ impl Family for Groups {
             (Trait::Protected, row.is("GroupDeletionProtection")),
         ]);
         row.texts("VSwitchIds.VSwitchId").for_each(|id| link(it, Link::Uses, VSWITCH, id));
+        if !row.list("Members").is_empty() {
+            world.hold_unless_listed(it, INSTANCE, "instances");
+        }
         for member in row.list("Members") {
             let Some(instance) = world.get_mut(&Key::new(INSTANCE, member.text("InstanceId"))) else { continue };
             instance.link(Link::MemberOf, it.key.clone());

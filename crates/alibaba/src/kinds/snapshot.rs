@@ -38,6 +38,7 @@ impl Family for Snapshots {
         it.traits = traits([(Trait::Data, is_volume(&it.tags) || it.tags.contains_key(CONTROLLER_TAG))]);
         if matches!(row.text("SnapshotType"), "auto" | "timer") {
             it.claims.push(Claim::Keep("a backup made by an automatic snapshot policy".into()));
+            world.backed_up.insert(row.text("SourceDiskId").into());
         }
         if row.text("Usage").contains("image") {
             world.add_user("an image made from the snapshot", &format!("image-of-{}", row.id), &it.key);

@@ -2,7 +2,8 @@
 //!
 //! The installer's zone is untagged, and several zones may have one name. So the name counts only when nothing says
 //! that the zone is the user's, or that of a later cluster with the same domain. From any other zone only the records
-//! that lead to the cluster go, and its bindings are never changed.
+//! that lead to the cluster go, and its bindings are never changed: the one call for that replaces them all, and would
+//! undo whatever its owner changed meanwhile.
 
 use std::collections::HashSet;
 use std::net::Ipv4Addr;
@@ -120,8 +121,8 @@ impl Signs {
 fn judge(row: &Row, world: &World<'_>) -> (&'static str, Option<Claim>) {
     let cluster = &world.cloud.cluster;
     let supplied = cluster.settings.private_zone_id.as_deref();
-    if let Some(id) = supplied.filter(|id| !id.is_empty()) {
-        return if id == row.id { (LENT, Some(Claim::Stranger("the user supplied it".into()))) } else { ("", None) };
+    if supplied == Some(row.id.as_str()) {
+        return (LENT, Some(Claim::Stranger("the user supplied it".into())));
     }
     if row.at("Vpcs").is_none() || !cluster.may_have_domain(&normal(&row.name)) {
         return ("", None);
@@ -130,6 +131,16 @@ fn judge(row: &Row, world: &World<'_>) -> (&'static str, Option<Claim>) {
     let named = (OWN, Some(Claim::Named("the cluster's domain as its name".into())));
     let stranger = ("", Some(Claim::Stranger("it serves something else of this name".into())));
     let doubt = |why: &str| Some(Claim::Lookalike(format!("it has the cluster's domain as its name, but {why}")));
+    let other_zone = supplied.is_some_and(|id| !id.is_empty());
+    if other_zone || cluster.settings.cluster_domain.as_ref().is_some_and(|known| *known != normal(&row.name)) {
+        // The file may be wrong.
+        return match signs {
+            Signs { anothers: true, .. } | Signs { installers_records: false, .. } => ("", None),
+            Signs { in_our_group: true, outsiders: false, .. } if !other_zone => named,
+            Signs { made_by_installer: true, .. } => (LENT, doubt("metadata.json names another zone")),
+            Signs { .. } => ("", None),
+        };
+    }
     match signs {
         Signs { anothers: true, .. } => stranger,
         Signs { tied: false, .. } if cluster.settings.cluster_domain.is_none() => ("", None),
@@ -157,7 +168,7 @@ fn describe_record(row: &Row, it: &mut Resource, world: &mut World<'_>) {
     it.stamp = dns::stamp(row);
     link(it, Link::PartOf, ZONE, &row.parent);
     let Some(zone) = world.get(ZONE, &row.parent).filter(|_| is_pointer(row)) else {
-        return world.book.add_note(row, it);
+        return dns::describe_registry_record(row, it, world);
     };
     let (own, value) = (zone.detail(STANDING) == OWN, row.text("Value"));
     let installers = !zone.detail(STANDING).is_empty() && dns::has_installers_name(row, world);
@@ -222,6 +233,12 @@ impl Family for Zones {
         it.details.insert(STANDING, standing.into());
         it.claims.extend(claim);
         world.recall_likeness(it);
+        if standing != OWN && !it.is_marked() {
+            for vpc in it.networks.iter().filter(|vpc| world.sight.marked_vpcs.contains(&*vpc.id)) {
+                it.remark = Some(format!("it is kept, and still bound to the cluster's VPC {}; unbind it", vpc.id));
+                world.link_from(VPC, &vpc.id, Link::ReliesOn, &it.key);
+            }
+        }
     }
 
     async fn write(&self, cloud: &Cloud, write: &Write) -> Result<Presence, Fault> {
