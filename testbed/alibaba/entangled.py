@@ -84,7 +84,8 @@ def default_vpc(keep: Builder, infra_id: str) -> None:
     network = _users_network(keep)
     keep.security_group("theirs", network.vpc)
     for part in (network.vpc, *network.vswitches):
-        part.attrs["IsDefault"], part.tags = True, {f"kubernetes.io/cluster/{infra_id}": "owned"}
+        part.tags = {f"kubernetes.io/cluster/{infra_id}": "owned"}
+    network.vpc.attrs["IsDefault"] = network.vswitches[0].attrs["IsDefault"] = True
     make = _without_installer(keep, infra_id)
     make.instance("node", network.vswitches[0], make.security_group("nodes", network.vpc))
 

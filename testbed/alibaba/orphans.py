@@ -24,6 +24,7 @@ def fill(account: Account, keep: Builder) -> None:
     Builder(account, "kept", tags={"ack.aliyun.com": "c" + "0123456789abcdef" * 2}).slb("ManagedK8SSlbIntranet")
     hibernated = Builder(account, "kept", tags={"kubernetes.io/cluster/shoot--team--dev": "1"})
     hibernated.vswitch("nodes", hibernated.vpc("shoot--team--dev-vpc"))
+    Builder(account, "kept", tags={"kubernetes.io/cluster/onprem": "owned"}).bucket("onprem-logs", 0)
     far = Builder(account, "kept", tags={"kubernetes.io/cluster/far-1a2b3": "owned"})
     far.add("instance", "far-1a2b3-master-0", region="eu-west-1", status="Running")
     far.role("far-1a2b3-role-master", "far-1a2b3-policy-master")

@@ -18,6 +18,7 @@ def test_a_scan_sorts_the_clusters_and_changes_nothing(decom):
         "headless": "suspect",
         "c0123456": "suspect",
         "shoot": "suspect",
+        "onprem": "suspect",
         "live": "live",
         "asleep": "live",
         "far": "elsewhere",

@@ -100,7 +100,10 @@ impl OtherRegions {
             let nodes = self.nodes.get_or_try_init(|| self.search(cloud, |region| nodes(cloud, region))).await?;
             inventory.same_name_regions = found(Some(nodes)).into_iter().map(|(region, _)| region.into()).collect();
             inventory.same_name_regions.dedup();
-            inventory.namesake = doubt(nodes, &inventory.same_name_regions);
+            // A failed search is no reason to doubt a unique name.
+            if !cloud.cluster.unique || !inventory.same_name_regions.is_empty() {
+                inventory.namesake = doubt(nodes, &inventory.same_name_regions);
+            }
         }
         if !roles.is_empty() {
             self.role_users.get_or_try_init(|| self.search(cloud, |region| role_users(cloud, region, &roles))).await?;

@@ -17,6 +17,7 @@ use crate::provider::{Alibaba, open};
 use crate::{Settings, namesake, tagging};
 
 const BATCH: usize = 20;
+const OPENSHIFT_TAG: &str = "sigs.k8s.io/cloud-provider-alibaba/origin";
 
 /// Connects to the account for `orphans` and `sweep`. The region of `access` is only where the first calls go.
 pub async fn site(access: &Access) -> Result<Arc<dyn Site>, Error> {
@@ -105,7 +106,7 @@ impl Site for Region {
             } else if is_gardener(name) {
                 signs.push((name, Sign::Hosted("it has the id of a Gardener cluster, whose control plane is hosted")));
                 signs.push((name, Sign::Installer { rank: 0, name: "Gardener" }));
-            } else if resource.tags.contains_key("sigs.k8s.io/cloud-provider-alibaba/origin") && how == "owned" {
+            } else if resource.tags.contains_key(OPENSHIFT_TAG) && how == "owned" {
                 signs.push((name, Sign::Installer { rank: 1, name: "OpenShift" }));
             }
             // Only the installer is known to give the controller and the nodes one name.
@@ -113,6 +114,10 @@ impl Site for Region {
             let by_controller = resource.tags.get(CONTROLLER_TAG).is_some_and(|id| id == name);
             if by_controller && !infra_id && [kinds::SLB, kinds::NLB, kinds::ALB].contains(&&*resource.key.kind) {
                 signs.push((name, Sign::Hosted("its controller's balancer may serve nodes that lack this name")));
+            }
+            let by_installer = resource.tags.contains_key(OPENSHIFT_TAG) || named_after(resource).is_some();
+            if [BUCKET, kinds::ZONE, ROLE, POLICY].contains(&&*resource.key.kind) && !by_installer {
+                signs.push((name, Sign::UsableFromOutside));
             }
             if [INSTANCE, SCALING_GROUP].contains(&&*resource.key.kind) {
                 let job = resource.name.as_deref().and_then(|its| its.strip_prefix(name)).unwrap_or_default();

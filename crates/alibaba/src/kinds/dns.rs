@@ -129,7 +129,7 @@ impl Book {
 ///
 /// A prefix or suffix can be any text, so with one the match is a guess. That is enough to delete the TXT record only
 /// if its owner is the cluster's id. Otherwise it is named.
-pub(super) fn describe_registry_record(row: &Row, it: &mut Resource, world: &mut World<'_>) {
+pub(super) fn describe_registry_record(row: &Row, it: &mut Resource, world: &World<'_>) {
     if row.text("Type") != "TXT" || !row.text("Value").contains("heritage=external-dns") {
         return;
     }
@@ -146,12 +146,8 @@ pub(super) fn describe_registry_record(row: &Row, it: &mut Resource, world: &mut
         return exact.into_iter().for_each(|record| it.link(Link::Serves, record));
     }
     it.remark = Some("it seems to be external-dns's entry for a record of the cluster's; if so, delete it".into());
-    for record in Vec::from(world.book.records_behind_affix(row)) {
-        if owned {
-            it.link(Link::Serves, record);
-        } else {
-            world.link_from(&record.kind, &record.id, Link::ReliesOn, &it.key);
-        }
+    for record in world.book.records_behind_affix(row) {
+        it.link(if owned { Link::Serves } else { Link::Dangles }, record.clone());
     }
 }
 

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use decom_core::{Action, Fault, Key, Link, Presence, Resource, Trait, Write};
 use futures::future::try_join_all;
 
-use super::network::UNTAG;
+use super::network::{UNTAG, keep_if_default};
 use super::{Cloud, Family, Kind, Listing, NAT, ROUTE, SNAT, Sight, VSWITCH, parents, unsupported};
 use crate::client::{Api, List, Lookup, Paging, Params, Product::Vpc};
 use crate::fields::{Fields, Row};
@@ -86,6 +86,7 @@ impl Family for Gateways {
         if row.kind == SNAT {
             return describe_entry(row, it, world);
         }
+        keep_if_default(row, it, world);
         it.traits = traits([
             (Trait::Plumbing, true),
             (Trait::ServesTenants, true),

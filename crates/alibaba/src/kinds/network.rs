@@ -39,10 +39,13 @@ const VSWITCH_GONE: &[&str] = &["InvalidVSwitchId.NotFound", "InvalidVswitchID.N
 const DELETE_VSWITCH: Api = Api::write(Vpc, "DeleteVSwitch").gone(VSWITCH_GONE);
 const LEAVE_TABLE: Api = Api::write(Vpc, "UnassociateRouteTable").gone(VSWITCH_GONE);
 pub(super) const UNTAG: Api = Api::write(Vpc, "UnTagResources").gone(&["InvalidResourceId.NotFound"]);
+const TAGGED_BY_HAND: &str = "tagged by hand";
 
 /// No installer makes the default VPC or its default vSwitches, so the cluster's tag on one only has it listed as kept.
-fn keep_if_default(row: &Row, it: &mut Resource, world: &World<'_>) {
-    if !row.is("IsDefault") || it.claims.iter().any(|claim| matches!(claim, Claim::Shared(_))) {
+/// If that VPC was tagged by hand, the same is assumed of the vSwitches, route tables and NAT gateways in it.
+pub(super) fn keep_if_default(row: &Row, it: &mut Resource, world: &World<'_>) {
+    let in_tagged_default = world.get(VPC, row.vpc()).is_some_and(|vpc| vpc.details.contains_key(TAGGED_BY_HAND));
+    if !(row.is("IsDefault") || in_tagged_default) || it.claims.iter().any(|claim| matches!(claim, Claim::Shared(_))) {
         return;
     }
     // As the cluster's own network, it would make every untagged resource in it the cluster's or a suspect.
@@ -53,6 +56,7 @@ fn keep_if_default(row: &Row, it: &mut Resource, world: &World<'_>) {
     }
     let why = "it is part of the region's default network, which no installer makes".to_string();
     let tagged = it.claims.iter().any(|claim| matches!(claim, Claim::Lookalike(_)));
+    it.details.extend(tagged.then(|| (TAGGED_BY_HAND, String::new())));
     it.claims.push(if tagged || world.cloud.cluster.id.is_empty() {
         Claim::Keep(why)
     } else {

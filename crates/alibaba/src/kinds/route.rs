@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use decom_core::{Action, Fault, Key, Link, Presence, Resource, Trait, Write};
 use futures::future::try_join_all;
 
-use super::network::UNTAG;
+use super::network::{UNTAG, keep_if_default};
 use super::{
     Cloud, Family, INSTANCE, INTERFACE, Kind, Listing, NAT, ROUTE, ROUTE_TABLE, Sight, VPC, VSWITCH, parents,
     unsupported,
@@ -91,10 +91,12 @@ impl Family for RouteTables {
         Listing::expand(rows, ROUTE, |table| sight.vpcs.contains(table.vpc()), read).await
     }
 
-    fn describe(&self, row: &Row, it: &mut Resource, _world: &mut World<'_>) {
+    fn describe(&self, row: &Row, it: &mut Resource, world: &mut World<'_>) {
         if row.kind == ROUTE {
-            describe_route(row, it);
-        } else if row.text("RouteTableType") == "System" {
+            return describe_route(row, it);
+        }
+        keep_if_default(row, it, world);
+        if row.text("RouteTableType") == "System" {
             it.traits.insert(Trait::ServesTenants);
             it.links.retain(|(_, key)| &*key.kind != VPC);
             link(it, Link::GoesWith, VPC, row.vpc());

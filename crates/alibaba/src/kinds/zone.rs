@@ -236,7 +236,7 @@ impl Family for Zones {
         if standing != OWN && !it.is_marked() {
             for vpc in it.networks.iter().filter(|vpc| world.sight.marked_vpcs.contains(&*vpc.id)) {
                 it.remark = Some(format!("it is kept, and still bound to the cluster's VPC {}; unbind it", vpc.id));
-                world.link_from(VPC, &vpc.id, Link::ReliesOn, &it.key);
+                it.links.push((Link::Dangles, vpc.clone()));
             }
         }
     }
