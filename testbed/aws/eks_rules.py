@@ -13,7 +13,12 @@ from .interfaces import add_managed_interface
 
 REQUESTER = "534519683458"  # an account of the service's own
 
-for _path in ("capabilities", "capabilities/(?P<capabilityName>[^/]+)"):  # moto lacks these routes
+for _path in (  # moto lacks these routes
+    "capabilities",
+    "capabilities/(?P<capabilityName>[^/]+)",
+    "pod-identity-associations",
+    "pod-identity-associations/(?P<associationId>[^/]+)",
+):
     urls.url_paths[f"{{0}}/clusters/(?P<name>[^/]+)/{_path}$"] = EKSResponse.dispatch
 
 
@@ -145,6 +150,16 @@ def delete_fargate_profile(call: Call) -> Any:
         profile.status = "DELETING"
         call.cloud.after("fargate-profile", lambda: call.backend.delete_fargate_profile(cluster.name, name), name)
     return ActionResult({"fargateProfile": profile})
+
+
+@rule("eks:ListPodIdentityAssociations")
+def list_pod_identities(call: Call) -> Any:
+    return ActionResult({"associations": [{"associationId": id_} for id_ in census.pod_roles(_cluster(call))]})
+
+
+@rule("eks:DescribePodIdentityAssociation")
+def describe_pod_identity(call: Call) -> Any:
+    return ActionResult({"association": {"roleArn": census.pod_roles(_cluster(call))[call.params["associationId"]]}})
 
 
 @rule("eks:ListCapabilities")

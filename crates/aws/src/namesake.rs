@@ -19,11 +19,6 @@ pub(crate) const READS: &[&str] = &[
     "ec2:DescribeTags",
     "ec2:DescribeInstances",
     "ec2:DescribeSecurityGroups",
-    crate::usage::READS[0],
-    crate::usage::READS[1],
-    crate::usage::READS[2],
-    crate::usage::READS[3],
-    crate::usage::READS[4],
 ];
 
 /// Marks on these show a cluster. Those on copied snapshots and restored volumes do not, and an instance's outlive it.

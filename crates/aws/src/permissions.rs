@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::api::Api;
 use crate::kinds::{self, KINDS, names};
 use crate::marks::Tags;
-use crate::{namesake, scan};
+use crate::{namesake, scan, usage};
 
 const SIMULATE: &str = "iam:SimulatePrincipalPolicy";
 
@@ -43,6 +43,7 @@ pub fn policy(read_only: bool) -> Value {
         .flat_map(|spec| spec.reads)
         .chain(namesake::READS)
         .chain(scan::READS)
+        .chain(usage::READS)
         .chain(&always)
         .copied()
         .map(in_policy)

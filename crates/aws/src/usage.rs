@@ -114,6 +114,9 @@ fn eks_clusters<'a>(api: &'a Api, inventory: &'a Inventory) -> Vec<Question<'a>>
     if at_stake.is_empty() || api.marks.all_names().all(|name| name.contains('.')) {
         return Vec::new();
     }
+    let trusts_pods =
+        |key: &&Key| inventory.resources.get(key).is_some_and(|it| it.details.contains_key("trusts-pods"));
+    let for_pods: Vec<Key> = at_stake.iter().filter(trusts_pods).cloned().collect();
     let questions = |cluster: &'a Resource| {
         let needs = move |used: Vec<Key>| {
             let issuers: BTreeSet<&str> =
@@ -123,11 +126,12 @@ fn eks_clusters<'a>(api: &'a Api, inventory: &'a Inventory) -> Vec<Question<'a>>
             let used = used.iter().chain(trusting.map(|role| &role.key));
             used.map(|key| Finding::Needs(cluster.key.clone(), key.clone())).collect::<Vec<_>>()
         };
-        let answers = [
-            used_by_eks(api, &api.eks, cluster.id()).map(move |used| used.map(needs)).boxed(),
-            pod_roles(api, cluster.id()).map(move |used| used.map(needs)).boxed(),
-        ];
-        answers.map(|answer| Question { about: cluster.key.clone(), at_stake: at_stake.clone(), answer })
+        let question =
+            |at_stake: &[Key], answer| Question { about: cluster.key.clone(), at_stake: at_stake.into(), answer };
+        let of_compute =
+            question(&at_stake, used_by_eks(api, &api.eks, cluster.id()).map(move |it| it.map(needs)).boxed());
+        let of_pods = question(&for_pods, pod_roles(api, cluster.id()).map(move |it| it.map(needs)).boxed());
+        [of_compute, of_pods].into_iter().filter(|it| !it.at_stake.is_empty())
     };
     of_kind(inventory, EKS_CLUSTER).filter(|it| is_theirs(it)).flat_map(questions).collect()
 }

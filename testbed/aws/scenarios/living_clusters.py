@@ -2,7 +2,7 @@
 
 import json
 
-from .. import eks, extras, parts
+from .. import census, eks, extras, parts
 from ..clusters import DOMAIN, owned
 from ..world import World, scenario
 from .field import CONTROLLER, corporate, doomed_eksctl, doomed_minimal, minimal, web_identity_trust
@@ -56,13 +56,16 @@ def role_trusts_a_second_cluster(world: World) -> None:
 @scenario
 def roles_of_another_eks_cluster(world: World) -> None:
     """Roles with our tag serve another EKS cluster's control plane, node group, Fargate profile and pods."""
-    net, roles = corporate(world), ["app-service", "app-nodes", "app-fargate", "app-pods"]
+    net, roles = corporate(world), ["app-service", "app-nodes", "app-fargate", "app-irsa", "app-pods"]
     for role in roles:
         parts.role(world, role, owned("app"))
     other = eks.cluster(world, "blog", net, "app-service", {})
     eks.node_group(world, other, "workers", "app-nodes", {})
     eks.fargate_profile(world, other, "batch", "app-fargate")
-    _trust(world, "app-pods", other.provider)
+    _trust(world, "app-irsa", other.provider)
+    trust = parts.TRUST.replace("ec2.", "pods.eks.")
+    world.client("iam").update_assume_role_policy(RoleName="app-pods", PolicyDocument=trust)
+    census.pod_roles(census.backend("eks", world.region).clusters["blog"])["a-1"] = eks.role_arn("app-pods")
     doomed_minimal(world, net=net)
     with world.doomed():
         parts.role(world, "app-unused", owned("app"))

@@ -130,7 +130,9 @@ fn principal(kind: &str, name: &str, arn: &str, created: Option<&DateTime>, trus
         // An operator with these keys can make resources.
         resource.traits.insert(Trait::Stoppable);
     }
-    resource.details.insert("issuers", trusted_issuers(trust.unwrap_or_default()));
+    let trust = trust.unwrap_or_default();
+    resource.details.insert("issuers", trusted_issuers(trust));
+    resource.details.extend(trust.contains("pods.eks.amazonaws.com").then(|| ("trusts-pods", String::new())));
     resource
 }
 
