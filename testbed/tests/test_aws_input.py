@@ -55,9 +55,12 @@ def test_bad_input_is_refused_with_its_cause_before_any_call(account):
         assert cause in account.decom("destroy", "--metadata", path, *YES, exit=2)[1]
         assert path.read_text() == content
     with path.open("w") as file:
-        file.truncate(2**30 + 1)
+        file.truncate(2**27 + 1)
+    crowded = account.dir / "crowded.json"
+    crowded.write_text('{"format": "decom-plan", "settings": [' + '{"":0},' * 400_000 + "0]}")
     flags = {
-        "limit is 1024 MiB": ["--plan", path],
+        "limit is 128 MiB": ["--plan", path],
+        "400000 may be objects or arrays": ["--plan", crowded],
         "not a saved plan": ["--plan", account.dir / "metadata.json"],
         "metadata.json: cannot be read": ["--dir", account.dir / "absent"],
         "name is empty": ["--cluster", ""],
@@ -81,10 +84,9 @@ def test_missing_credentials_and_a_dead_endpoint_exit_1(account):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        assert (
-            "sts:GetCallerIdentity"
-            in account.decom("verify", *account.target, exit=1, env={"AWS_ENDPOINT_URL": url})[1]
-        )
+        _, err = account.decom("verify", *account.target, "-q", exit=1, env={"AWS_ENDPOINT_URL": url})
+        assert "sts:GetCallerIdentity" in err and "running again may help" in err, err
+        assert err.startswith("warning: calls are failing") and err.count("warning") == 1, err
 
 
 @inside("one-node", read_only=True)

@@ -1,10 +1,13 @@
 """Kills, interrupts, the ledger, and two runs at once."""
 
 import json
+import os
+import re
 import shutil
 import signal
 
 from inside import YES, ids, inside
+from relay import Relay
 
 
 def stop_at(account, text, how, *flags):
@@ -90,6 +93,41 @@ def test_a_damaged_ledger_is_kept_aside(account):
 
     assert "warning: the ledger is damaged" in err
     assert [path.read_bytes() for path in account.state.iterdir() if path != ledger] == [damaged]
+
+
+@inside("one-node")
+def test_a_torn_line_and_a_later_releases_event_cost_no_evidence(account):
+    """Only the ledger knows that the record points at a load balancer that was the cluster's."""
+    elbv2, route53 = account.client("elbv2"), account.client("route53")
+    hosts = {it["DNSName"] for it in elbv2.describe_load_balancers()["LoadBalancers"]}
+    account.volume({**account.owned, "CSIVolumeName": "pvc-1"})
+    account.decom("destroy", *account.target, *YES, exit=3)
+    (host,) = hosts - {it["DNSName"] for it in elbv2.describe_load_balancers()["LoadBalancers"]}
+    zone = route53.create_hosted_zone(Name="example.org", CallerReference="1")["HostedZone"]["Id"]
+    record = {"Name": "www.example.org.", "Type": "CNAME", "TTL": 60, "ResourceRecords": [{"Value": host}]}
+    changes = [{"Action": "CREATE", "ResourceRecordSet": record}]
+    route53.change_resource_record_sets(HostedZoneId=zone, ChangeBatch={"Changes": changes})
+    (ledger,) = account.state.iterdir()
+    with ledger.open("a") as file:
+        file.write('{"at":"2030-01-01T00:00:00Z","run":"1","event":"paused"}\n{"at":"2030-01-01T00:00:0')
+
+    account.decom("destroy", *account.target, *YES, "--data", "delete", exit=0)
+
+    assert record not in route53.list_resource_record_sets(HostedZoneId=zone)["ResourceRecordSets"]
+    events = [json.loads(line)["event"] for line in ledger.read_text().splitlines()]
+    assert (events.count("paused"), events.count("end")) == (1, 2)
+
+
+@inside("one-node", clean=True, time_scale=0.1)
+def test_an_endpoint_that_dies_is_reported_before_anything_is_given_up(account):
+    with Relay(os.environ["AWS_ENDPOINT_URL"]) as relay:
+        process = account.start("destroy", *account.target, *YES, env={"AWS_ENDPOINT_URL": relay.url})
+        assert any("deleting instance" in line for line in process.stderr)
+    first = next(line for line in process.stderr if re.search("calls are failing|gave up|cannot list", line))
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    assert first.startswith("warning: calls are failing") and "refused" in first, first
+    account.decom("destroy", *account.target, *YES, exit=0)
 
 
 @inside("one-node", clean=True)

@@ -1,4 +1,4 @@
-"""Colour, narrow terminals and closed pipes."""
+"""Colour, narrow terminals, closed pipes and full disks."""
 
 import contextlib
 import os
@@ -91,3 +91,21 @@ def test_a_closed_pipe_stops_nothing_and_changes_no_status(account):
     page = account.dir / "report.html"
     assert run("destroy", *account.target, *YES, "-vv", "--report", page, both=True) == 0
     assert "<h1>Clean" in page.read_text()
+
+
+@inside("one-node", clean=True)
+def test_a_result_that_cannot_be_written_does_not_exit_0(account):
+    def run(*words, out="/dev/full"):
+        with open(out, "w") as file:
+            process = account.start(*words, stdout=file)
+        err = process.communicate()[1]
+        assert err.count("No space left") == 1, err
+        return process.returncode
+
+    plan = ["plan", *account.target]
+    for words in (["--help"], ["kinds"], ["policy", "aws"], [*plan, "--output", "json"], [*plan, "--output", "dot"]):
+        assert run(*words) == 1, words
+    for flag in ("--out", "--report"):
+        assert run(*plan, flag, "/dev/full", out=os.devnull) == 1, flag
+    assert run("verify", *account.target) == 3
+    assert run("destroy", *account.target, *YES) == 1

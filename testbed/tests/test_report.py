@@ -166,7 +166,7 @@ def test_every_ending_replaces_the_page_and_a_lost_page_hides_no_verdict(account
     assert process.stdout.readline().startswith("Account")
     shutil.rmtree(folder)
     out, err = process.communicate()
-    assert process.returncode == 0 and "Clean: " in out and "warning: the report was not written" in err, out + err
+    assert process.returncode == 1 and "Clean: " in out and "error: the report was not written" in err, out + err
 
 
 def test_a_run_past_its_deadline_shows_what_it_waited_for(decom, tmp_path):

@@ -6,6 +6,7 @@ mod misleading;
 mod polling;
 mod random_accounts;
 mod suggestions;
+mod writes;
 
 use std::time::Duration;
 
