@@ -2,8 +2,6 @@
 
 mod dependency;
 
-use std::collections::BTreeSet;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -173,8 +171,8 @@ impl Report {
         }
     }
 
-    /// Fills in the resources, the steps and the dependencies. `remarked` are foreign resources worth a line.
-    pub(crate) fn describe(&mut self, plan: &Plan, remarked: &BTreeSet<Key>) {
+    /// Fills in the resources, the steps and the dependencies.
+    pub(crate) fn describe(&mut self, plan: &Plan) {
         let (graph, stages) = (&plan.graph, stages(plan));
         let mut ends = vec![None; graph.resources.len()];
         for (node, &stage) in plan.nodes.iter().zip(&stages) {
@@ -192,9 +190,7 @@ impl Report {
         }
         for at in graph.indices() {
             let (resource, verdict) = (&graph[at], plan.verdict(at));
-            let remark =
-                resource.remark.as_ref().filter(|_| verdict == Verdict::Foreign && remarked.contains(&resource.key));
-            let evidence = remark.unwrap_or(&plan.judgements[at].evidence).clone();
+            let evidence = plan.judgements[at].evidence.clone();
             let fate = match verdict {
                 Verdict::Ours | Verdict::Shared if plan.holds.held[at] => Fate::Blocked,
                 Verdict::Ours => Fate::Delete,

@@ -79,7 +79,7 @@ impl SavedPlan {
         saved
     }
 
-    pub(crate) fn new(plan: &Plan, identity: &Identity, target: &Target, policy: &Policy) -> Self {
+    fn new(plan: &Plan, identity: &Identity, target: &Target, policy: &Policy) -> Self {
         let graph = &plan.graph;
         let goes = |&at: &usize| matches!(plan.verdict(at), Verdict::Ours | Verdict::Shared) && !plan.holds.held[at];
         let (planned, others): (Vec<usize>, Vec<usize>) = graph.indices().partition(goes);

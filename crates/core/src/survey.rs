@@ -286,7 +286,7 @@ impl Survey {
 
     pub(crate) fn report(&self, provider: &dyn Observe, outcome: Outcome, roots: &[Root]) -> Report {
         let mut report = Report::empty(&self.identity, &self.target, outcome);
-        report.describe(&self.plan, &BTreeSet::new());
+        report.describe(&self.plan);
         let explainer = Explainer {
             plan: &self.plan,
             provider,

@@ -111,7 +111,7 @@ impl Binding {
     }
 
     /// Whether the account has changed in a way that points to a later cluster of the same name.
-    pub fn is_outlived(&self) -> bool {
+    fn is_outlived(&self) -> bool {
         self.all().any(|it| it.bearer == Bearer::Later)
     }
 
