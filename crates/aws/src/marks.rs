@@ -11,6 +11,7 @@ use std::sync::OnceLock;
 
 use decom_core::{Claim, Resource, Target, Trait};
 
+pub(crate) use self::other_tools::CCOCTL;
 use crate::Settings;
 use crate::kinds::names;
 
@@ -142,6 +143,11 @@ pub(crate) fn means_data(key: &str) -> bool {
         .any(|prefix| key.starts_with(prefix))
 }
 
+/// The `shop` of `shop-x7k2p`.
+fn stem(infra_id: &str) -> Option<&str> {
+    infra_id.rsplit_once('-').filter(|(_, random)| random.len() == 5).map(|(stem, _)| stem)
+}
+
 fn is_shared(claim: &Claim) -> bool {
     matches!(claim, Claim::Shared(_))
 }
@@ -198,15 +204,10 @@ impl Marks {
         let mut ids: Vec<String> = single.iter().flat_map(|tags| named(tags, true)).collect();
         ids.extend(settings.cluster_id.clone().filter(|id| !partial_names.contains(id) && !ids.contains(id)));
         partial_names.push(target.cluster.clone());
-        let stems = names.iter().filter_map(|name| name.rsplit_once('-')).filter(|(_, random)| random.len() == 5);
+        let stems = names.iter().filter_map(|name| stem(name));
         let label = settings.domain.as_deref().and_then(|domain| domain.split('.').next());
         Self {
-            short_names: stems
-                .map(|(stem, _)| stem)
-                .chain(label)
-                .filter(|it| !it.is_empty())
-                .map(String::from)
-                .collect(),
+            short_names: stems.chain(label).filter(|it| !it.is_empty()).map(String::from).collect(),
             cluster: target.cluster.clone(),
             names,
             partial_names,
@@ -232,8 +233,13 @@ impl Marks {
         self.all_names().chain(self.short_names.iter().chain(&self.ids).map(String::as_str))
     }
 
-    fn goes_by(&self, name: &str) -> bool {
+    pub fn goes_by(&self, name: &str) -> bool {
         self.every_name().any(|ours| ours == name)
+    }
+
+    /// Whether an infraID is of another installation under our cluster's name.
+    pub fn is_reinstalled_as(&self, other: &str) -> bool {
+        stem(other).is_some_and(|stem| self.short_names.iter().any(|ours| ours == stem))
     }
 
     /// `names`, and the one that was learnt.
@@ -304,8 +310,9 @@ impl Marks {
                 ask(format!("{prefix}{name}"), "owned");
                 ask(format!("{prefix}{name}"), "shared");
             }
-            // What Gardener, kubespray and old installers write instead.
-            ["1", "member", "true"].into_iter().for_each(|value| ask(format!("{KUBERNETES}{name}"), value));
+            if meaning(name, "1") == "owned" {
+                ask(format!("{KUBERNETES}{name}"), "1");
+            }
             name_keys.iter().for_each(|key| ask(key.to_string(), name));
         }
         for (key, value) in
@@ -398,7 +405,9 @@ impl Marks {
             return;
         }
         // KubeOne writes `shared` on its own nodes, and Tectonic on the VPC that it made.
-        let by_kubeone = resource.tags.get("Cluster").is_some_and(|name| self.is_ours(name));
+        let named_after_us = |name: &String| self.all_names().any(|ours| name.starts_with(&format!("{ours}-")));
+        let by_kubeone = resource.tags.get("Cluster").is_some_and(|name| self.is_ours(name))
+            || resource.name.as_ref().is_some_and(named_after_us);
         let runs = [names::INSTANCE, names::SCALING_GROUP].contains(&kind);
         if (runs && (owned || by_kubeone)) || (owned && resource.tags.contains_key(ID_KEYS[1])) {
             claims.retain(|claim| !is_shared(claim) && !matches!(claim, Claim::Owned(_)));
@@ -512,7 +521,8 @@ mod tests {
         for (kind, tags, expected) in [
             ("vpc", vec![("kubernetes.io/cluster/shop", "owned")], vec!["Owned"]),
             ("vpc", vec![("kubernetes.io/cluster/shop2", "owned")], vec!["OtherOwned"]),
-            ("vpc", vec![("kubernetes.io/cluster/shop", "Owned")], vec!["Lookalike"]),
+            ("vpc", vec![("kubernetes.io/cluster/shop", "Owned")], vec![]),
+            ("instance", vec![("kubernetes.io/cluster/shop", "member")], vec!["Lookalike"]),
             ("instance", vec![("kubernetes.io/cluster/shoot--a--b", "1")], vec!["OtherOwned"]),
             ("instance", vec![("kubernetes.io/cluster/shop", "shared"), ("Cluster", "shop")], vec!["Lookalike"]),
             ("iam-role", vec![("owned-by.kubermatic.k8c.io/shop", "")], vec!["Owned"]),

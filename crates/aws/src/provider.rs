@@ -80,8 +80,9 @@ impl Aws {
             it.is_marked() || it.claims.iter().any(|claim| matches!(claim, Claim::Named(_) | Claim::Shared(_)))
         };
         let (unique, ours) = (self.api.marks.unique, || inventory.resources.values().filter(|it| by_name(it)));
-        // An infraID is in one region. If that is not this one, `metadata.json` has the wrong region.
-        if unique && ours().any(|it| !it.is(Trait::AccountWide)) {
+        // An infraID is in one region. If that is not this one, `metadata.json` has the wrong region. Snapshots
+        // and images are copied between regions, so only what is in a VPC shows which it is.
+        if unique && ours().any(|it| !it.is(Trait::AccountWide) && !it.networks.is_empty()) {
             self.elsewhere.get_or_init(|| async { Elsewhere::default() }).await;
         }
         if ours().any(|it| it.is(Trait::AccountWide)) {

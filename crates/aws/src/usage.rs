@@ -18,7 +18,7 @@ const TARGETS: &str = "elasticloadbalancing:DescribeTargetHealth";
 const TEMPLATE: &str = "ec2:DescribeLaunchTemplateVersions";
 const CONNECTIONS: &str = "ec2:DescribeVpcEndpointConnections";
 
-/// A policy that was printed by an earlier release may lack these. Their denial is mentioned, and blocks nothing.
+/// What it needs beyond the listings' own actions.
 pub(crate) const READS: &[&str] = &[POD_IDENTITIES, POD_IDENTITY, TARGETS, TEMPLATE, CONNECTIONS];
 
 /// The answers of one complete listing. They hold until the next.
@@ -70,11 +70,12 @@ impl Usage {
 }
 
 impl Question<'_> {
+    /// A policy may well be narrowed to one cluster, so a denial is mentioned and blocks nothing. Any other fault does.
     async fn ask(self) -> Result<Vec<Finding>, Fault> {
         match unless_gone(self.answer.await) {
             Ok(findings) => Ok(findings.unwrap_or_default()),
             Err(fault) if fault.class == FaultClass::Credentials => Err(fault),
-            Err(fault) if fault.class == FaultClass::Denied && READS.contains(&&*fault.call) => {
+            Err(fault) if fault.class == FaultClass::Denied => {
                 let unchecked = format!("whatever uses it unchecked, since {} is denied", fault.call);
                 let mention = format!("what it uses of the cluster's is unchecked, since {} is denied", fault.call);
                 let notes = self.at_stake.iter().filter(|key| **key == self.about);
@@ -184,8 +185,9 @@ async fn pod_roles(api: &Api, cluster: &str) -> Result<Vec<Key>, Fault> {
 
 /// Our load balancers' target groups, in a VPC where another cluster has nodes. Those may be registered there.
 fn targets<'a>(api: &'a Api, inventory: &'a Inventory) -> Vec<Question<'a>> {
+    let balancers: Vec<&Resource> = of_kind(inventory, BALANCER).filter(|it| it.is_marked()).collect();
     let question = |group: &'a Resource| {
-        let fronts = of_kind(inventory, BALANCER).filter(|it| it.linked(Link::Uses).any(|key| *key == group.key));
+        let fronts = balancers.iter().copied().filter(|it| it.linked(Link::Uses).any(|key| *key == group.key));
         let at_stake: Vec<Key> = fronts.chain([group]).filter(|it| it.is_marked()).map(|it| it.key.clone()).collect();
         let nodes =
             move || of_kind(inventory, INSTANCE).filter(move |it| is_theirs(it) && it.networks == group.networks);

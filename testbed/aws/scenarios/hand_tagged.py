@@ -30,7 +30,7 @@ def file_system_without_access_points(world: World) -> None:
 
 @scenario
 def company_zone_with_our_tag(world: World) -> None:
-    """Default tags put our tag on the company's zone. Only our record in it is deleted."""
+    """Default tags put our tag on the company's zones. Only our record in them is deleted."""
     cluster = doomed_minimal(world)
     zone = parts.zone(world, "company.org", cluster.tags)
     parts.record(world, zone, "company.org", "10 mail.company.org.", "MX")
@@ -38,7 +38,9 @@ def company_zone_with_our_tag(world: World) -> None:
         balancer = parts.network_balancer(world, "k8s-web", cluster.network, cluster.network.public, cluster.tags, [])
         parts.record(world, zone, "web.company.org", balancer["DNSName"])
         parts.record(world, parts.zone(world, f"app.{DOMAIN}", cluster.tags), f"db.app.{DOMAIN}", "192.0.2.9")
-    blocked(world, zone, "--adopt", f"NS record for app.{DOMAIN}")
+    shared = parts.zone(world, "corp.internal", cluster.tags, extras.vpc(world, {}).vpc)
+    parts.record(world, shared, "db.corp.internal", "10.99.0.9")
+    blocked(world, zone, shared, "--adopt", f"NS record for app.{DOMAIN}")
 
 
 @scenario

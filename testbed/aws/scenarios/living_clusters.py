@@ -101,7 +101,12 @@ def another_cluster_needs_ours(world: World) -> None:
     parent = parts.zone(world, f"app.{DOMAIN}", tags)
     parts.zone(world, f"green.app.{DOMAIN}", owned("green"))
     parts.record(world, parent, f"green.app.{DOMAIN}", "ns.example.net.", "NS")
+    theirs = parts.classic_balancer(world, "green-web", net.public, group, owned("green"))
+    parts.record(world, parent, f"web.app.{DOMAIN}", theirs)
+    extras.registry_record(world, parent, f"cname-web.app.{DOMAIN}", "green")
+    file_system = extras.file_system(world, "shared", tags, net.private[0], group)
+    extras.access_point(world, file_system, owned("green"))
 
     doomed_minimal(world, net=net)
-    world.flags = ["--unlink-foreign"]
+    world.flags = ["--unlink-foreign", "--data", "delete"]
     blocked(world, node, "app-node", "app-policy", "app-key", "k8s-both", "app-classic", endpoint, idle, parent)

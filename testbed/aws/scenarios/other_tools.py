@@ -39,6 +39,15 @@ def ccoctl_roles_and_issuer(world: World) -> None:
 
 
 @scenario
+def ccoctl_serves_the_next_installation(world: World) -> None:
+    """The cluster was installed again under the same name. ccoctl's role is listed, and not offered for `--adopt`."""
+    minimal(world, "shop-b4n9q")
+    installed(world)
+    parts.role(world, "shop-ingress", {"openshift.io/cloud-credential-operator/shop": "owned"})
+    world.must_name, world.must_not_name = ["shop-ingress"], ["--adopt"]
+
+
+@scenario
 def tags_that_are_proof(world: World) -> None:
     """Kubermatic, early Karpenter, the first ALB ingress controller and Cilium. Other tags are only mentioned."""
     net = parts.network(world, {}, zones=1)
@@ -68,7 +77,7 @@ def tags_that_are_suspect(world: World) -> None:
     net = parts.network(world, {}, zones=1)
     group, key = parts.security_group(world, net, "corporate", {}), "kubernetes.io/cluster/app"
     doomed_minimal(world, net=net)
-    nodes = [{key: "member"}, {key: "shared", "Cluster": "app"}]
+    nodes = [{key: "member"}, {key: "shared", "Name": "app-cp-1"}]
     parts.role(world, "app-operator", {"rosa_cluster_name": "app"})
     blocked(world, "--adopt", "app-operator", *(parts.instances(world, net.private[0], group, it)[0] for it in nodes))
 
@@ -86,8 +95,12 @@ def metadata_with_a_wrong_cluster_id(world: World) -> None:
     cluster, real = installed(world), {"openshiftClusterID": "the-real-id"}
     with world.doomed():
         parts.user(world, "shop-x7k2p-ingress", {**cluster.tags, **real})
+        zone = parts.zone(world, "shop.example.com", {**cluster.tags, **real}, cluster.network.vpc)
+        parts.record(world, zone, "etcd-0.shop.example.com", "10.0.128.10")
     parts.user(world, "registry", real)
     world.exits, world.must_name = {0, 3}, ["iam-user", "registry: its tags name the-real-id"]
+    parts.user(world, "shop-x7k2p-machine-api-abcde", {})
+    world.must_name.append("shop-x7k2p-machine-api-abcde")
 
 
 @scenario

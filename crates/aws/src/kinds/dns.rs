@@ -159,7 +159,8 @@ async fn list_account(api: &Api, dns: &Dns, found: &mut Found) -> Result<(), Fau
     found.gaps.append(&mut listing.gaps);
     // What is in another cluster's zone is that cluster's.
     let closed = |zone: &Resource| {
-        zone.is(Trait::Unsupported) || zone.claims.iter().any(|claim| matches!(claim, Claim::OtherOwned(_)))
+        let theirs = zone.claims.iter().any(|claim| matches!(claim, Claim::OtherOwned(_)));
+        zone.is(Trait::Unsupported) || (theirs && !zone.is_marked())
     };
     let (closed, open): (Vec<_>, Vec<_>) = listing.resources.into_iter().partition(closed);
     found.resources.extend(closed);

@@ -16,7 +16,7 @@ use super::names::OTHER;
 use super::{Found, Index, Kind, Spec, finished, shared_keys};
 use crate::api::{Api, Text};
 use crate::faults::item_fault;
-use crate::marks::{Tags, cluster_named_by};
+use crate::marks::{KUBERNETES, Tags, cluster_named_by};
 
 const TAG: &str = "tag:TagResources";
 const UNTAG: &str = "tag:UntagResources";
@@ -176,7 +176,9 @@ async fn search(
 ) -> Result<Vec<(String, Tags)>, Fault> {
     let mut listed = Vec::new();
     for values in values.chunks(MOST_VALUES).filter(|_| key.chars().count() <= LONGEST_KEY) {
-        let filter = TagFilter::builder().key(key).set_values(Some(values.into())).build();
+        // The cluster's own key names it whatever its value.
+        let values = (!key.starts_with(KUBERNETES)).then(|| values.into());
+        let filter = TagFilter::builder().key(key).set_values(values).build();
         let request = client.get_resources().tag_filters(filter).resources_per_page(100);
         let some = pages!(
             api,

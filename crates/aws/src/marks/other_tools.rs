@@ -14,7 +14,7 @@ const HIVE: &str = "hive.openshift.io/private-link-access-for";
 const ALB_INGRESS: &str = "kubernetes.io/cluster-name";
 const CILIUM: &str = "io.cilium/cluster-name";
 /// It ends in the name that the user gave `ccoctl`, which is usually the cluster's name without its random part.
-const CCOCTL: &str = "openshift.io/cloud-credential-operator/";
+pub(crate) const CCOCTL: &str = "openshift.io/cloud-credential-operator/";
 
 /// Keys that hold a cluster's name, but also sit on what users made, or hold a name that need not be unique.
 const SUSPECT_KEYS: [&str; 12] = [
@@ -36,9 +36,8 @@ const SUSPECT_KEYS: [&str; 12] = [
 const SELECTORS: [&str; 3] =
     ["karpenter.sh/discovery", "k8s.io/cluster-autoscaler/", "cni.networking.k8s.aws/cluster/"];
 
-/// Tools write other values than `owned` on these when they made them, and on subnets and volumes when they did not.
-const RUNNING_KINDS: [&str; 6] =
-    [names::INSTANCE, names::SCALING_GROUP, names::CLASSIC_BALANCER, names::BALANCER, names::VPC, names::NAT_GATEWAY];
+/// Tools write other values than `owned` on these when they made them. People write them on networks that they share.
+const RUNNING_KINDS: [&str; 4] = [names::INSTANCE, names::SCALING_GROUP, names::CLASSIC_BALANCER, names::BALANCER];
 
 impl Marks {
     /// The claim of one tag that is not among the common ones.

@@ -216,8 +216,12 @@ impl Spread<'_> {
             return;
         }
         for address in &graph[record].points_at {
-            let reassigned = |to: &&usize| graph[**to].is(Trait::Node) || address.parse::<IpAddr>().is_ok();
-            for &to in graph.answering(address).iter().filter(reassigned) {
+            // A node that stays keeps its whole network, which only our own record's failure is worth.
+            let reassigned = |to: &&usize| match graph[**to].is(Trait::Node) {
+                true => self.judgements[record].verdict == Verdict::Ours,
+                false => address.parse::<IpAddr>().is_ok(),
+            };
+            for to in graph.answering(address).iter().filter(reassigned).copied().collect::<Vec<_>>() {
                 self.hold(record, to, Relation::UsedBy);
             }
         }

@@ -58,7 +58,16 @@ fn records(resources: &Resources) -> Found {
             let website = record.name.as_deref().filter(|_| value.starts_with("s3-website"));
             let bucket = website.or(value.split_once(".s3").map(|(bucket, _)| bucket));
             let bucket = bucket.and_then(|name| resources.get(&Key::new(BUCKET, name)));
-            for to in targets.get(value.as_str()).into_iter().flatten().filter(in_reach).copied().chain(bucket) {
+            let wildcard = value.split_once('.').map(|(_, domain)| format!("*.{domain}")).unwrap_or_default();
+            for to in targets
+                .get(value.as_str())
+                .or(targets.get(wildcard.as_str()).filter(|_| !wildcard.is_empty()))
+                .into_iter()
+                .flatten()
+                .filter(in_reach)
+                .copied()
+                .chain(bucket)
+            {
                 let remark = format!("it points at the cluster's {}; repoint it or delete it", to.key);
                 found.push((record.key.clone(), to.key.clone(), remark));
             }

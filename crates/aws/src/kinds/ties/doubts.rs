@@ -6,7 +6,7 @@ use decom_core::{Claim, Key, Link, Resource, Trait};
 
 use super::{Resources, of_kind};
 use crate::kinds::names::*;
-use crate::marks::{ID_KEYS, Marks, cluster_named_by, disown};
+use crate::marks::{CCOCTL, ID_KEYS, Marks, cluster_named_by, disown};
 
 /// Names that tools give to what they leave untagged, as what comes before and after the cluster's name. Users may
 /// choose the same, so these are only mentioned.
@@ -36,6 +36,7 @@ pub(super) fn weigh(marks: &Marks, resources: &mut Resources) {
         }
     }
     suspect_other_ids(marks, resources);
+    leave_to_later_installation(marks, resources);
     mention_names(marks, resources);
 }
 
@@ -46,14 +47,23 @@ fn users_zones(marks: &Marks, resources: &Resources) -> Vec<(Key, &'static str)>
         record.detail("values").contains("heritage=external-dns")
             || (!record.points_at.is_empty() && record.points_at.iter().all(|value| ours.contains(value)))
     };
-    let doubted = of_kind(resources, ZONE).filter(|zone| {
-        let name = zone.name.as_deref().unwrap_or_default();
-        zone.is_marked()
-            && (!zone.is(Trait::ServesTenants) || zone.networks.len() > 1)
-            && !marks.every_name().any(|ours| name.contains(&ours.to_lowercase()))
-            && of_kind(resources, RECORD).any(|record| record.detail("zone") == zone.id() && !is_ours(record))
+    let doubted = of_kind(resources, ZONE).filter(|zone| zone.is_marked()).filter(|zone| {
+        let records = || of_kind(resources, RECORD).filter(|record| record.detail("zone") == zone.id());
+        let private = zone.is(Trait::ServesTenants);
+        let in_our_vpcs =
+            private && zone.networks.iter().all(|vpc| resources.get(vpc).is_some_and(Resource::is_marked));
+        let named =
+            marks.every_name().any(|ours| is_named_after(zone.name.as_deref().unwrap_or_default(), ours, private));
+        records().any(|record| record.detail("type") == "MX") || (!named && !in_our_vpcs && !records().all(is_ours))
     });
-    doubted.map(|zone| (zone.key.clone(), "it is not named after the cluster, and holds other records")).collect()
+    doubted.map(|zone| (zone.key.clone(), "no installer makes a zone with such a name and records")).collect()
+}
+
+/// `shop.example.com` is named after the cluster `shop`, but `shop.com` and `workshop.example.com` are not.
+fn is_named_after(zone: &str, cluster: &str, private: bool) -> bool {
+    let (zone, cluster) = (format!(".{zone}."), format!(".{}.", cluster.to_lowercase()));
+    let labels_after = zone.split_once(&cluster).map(|(_, rest)| rest.matches('.').count());
+    labels_after.is_some_and(|count| private || count >= 2 || cluster.matches('.').count() > 2)
 }
 
 /// A user's own profile may have the installer's name. Once our `shared` tag is off it, only its role tells.
@@ -102,13 +112,61 @@ fn suspect_other_ids(marks: &Marks, resources: &mut Resources) {
     }
 }
 
+fn other_clusters(resource: &Resource) -> impl Iterator<Item = &str> {
+    resource.claims.iter().filter_map(|claim| if let Claim::OtherOwned(name) = claim { Some(&**name) } else { None })
+}
+
+/// ccoctl's resources outlive an installation, and serve the next one of that name.
+fn leave_to_later_installation(marks: &Marks, resources: &mut Resources) {
+    let later = of_kind(resources, INSTANCE).flat_map(other_clusters).find(|name| marks.is_reinstalled_as(name));
+    let Some(later) = later.map(String::from) else { return };
+    let by_short_name =
+        |key: &String| key.strip_prefix(CCOCTL).is_some_and(|name| marks.goes_by(name) && !marks.is_ours(name));
+    for resource in resources.values_mut().filter(|it| it.tags.keys().any(by_short_name)) {
+        resource.claims.retain(|claim| !matches!(claim, Claim::Lookalike(_)));
+        resource.mention = Some(format!("ccoctl made it under the cluster's name, which the running {later} has too"));
+    }
+}
+
 fn mention_names(marks: &Marks, resources: &mut Resources) {
     let spell = |name: &str| NAMES.map(|(before, after)| format!("{before}{name}{after}"));
-    let names: HashSet<String> = marks.all_names().flat_map(spell).collect();
-    let unclaimed = |it: &&mut Resource| it.mention.is_none() && !it.is_another_clusters();
+    let exact: HashSet<String> = marks.all_names().flat_map(spell).collect();
+    // An infraID is random, so whatever begins with it was named after the cluster, or after one whose name is longer.
+    let start = format!("{}-", marks.cluster);
+    let longer = resources.values().flat_map(other_clusters).filter(|name| name.starts_with(&start));
+    let longer: HashSet<String> = longer.map(String::from).collect();
+    let after_us = |name: &str| {
+        exact.contains(name)
+            || (marks.unique && name.starts_with(&start) && !longer.iter().any(|it| name.starts_with(it)))
+    };
+    let unclaimed = |it: &&mut Resource| {
+        it.mention.is_none() && !it.is_another_clusters() && ![ZONE_LINK, RECORD].contains(&&*it.key.kind)
+    };
     for resource in resources.values_mut().filter(unclaimed) {
-        let spellings = resource.aliases.iter().chain(&resource.name).map(String::as_str).chain([resource.id()]);
-        let named = spellings.into_iter().find(|name| names.contains(*name) && &*resource.key.kind != ZONE_LINK);
-        resource.mention = named.map(|name| format!("it is named {name}, but no tag shows that the cluster owns it"));
+        let mut spellings =
+            resource.aliases.iter().chain(&resource.name).map(String::as_str).chain(Some(resource.id()));
+        let mention = spellings
+            .find(|name| after_us(name))
+            .map(|name| format!("it is named {name}, but no tag shows that the cluster owns it"));
+        resource.mention = mention;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_zone_is_named_after_a_cluster_only_by_whole_labels_below_a_domain() {
+        for (zone, cluster, private, named) in [
+            ("shop.example.com", "shop", false, true),
+            ("dev.example.com", "dev.example.com", false, true),
+            ("shop.internal", "shop", true, true),
+            ("shop.com", "shop", false, false),
+            ("acme.dev", "dev", false, false),
+            ("workshop.example.com", "shop", false, false),
+        ] {
+            assert_eq!(is_named_after(zone, cluster, private), named, "{zone}");
+        }
     }
 }

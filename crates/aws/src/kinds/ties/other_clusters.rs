@@ -14,13 +14,14 @@ use crate::marks::served_region;
 type Needs = Vec<(Key, Key)>;
 
 pub(super) fn tie(region: &str, resources: &mut Resources) {
-    let needs = [of_nodes(resources), of_load_balancing(resources), of_issuers(region, resources), of_zones(resources)];
-    for (from, to) in needs.into_iter().flatten().chain(of_shared_networks(resources)) {
+    keep_records_of_other_regions(region, resources);
+    let finders = [of_nodes, of_load_balancing, of_zones, of_records, of_file_systems, of_shared_networks];
+    let needs: Needs = finders.iter().flat_map(|find| find(resources)).chain(of_issuers(region, resources)).collect();
+    for (from, to) in needs {
         if let Some(resource) = resources.get_mut(&from) {
             resource.link(Link::ReliesOn, to);
         }
     }
-    keep_records_of_other_regions(region, resources);
 }
 
 fn is_ours(resources: &Resources, key: &Key) -> bool {
@@ -50,7 +51,8 @@ fn of_nodes(resources: &Resources) -> Needs {
 fn of_load_balancing(resources: &Resources) -> Needs {
     let theirs = |key: &Key| resources.get(key).is_some_and(|it| it.is_another_clusters() && !it.is_marked());
     let mut needs = Needs::new();
-    for balancer in of_kind(resources, BALANCER).filter(|it| it.is_marked()) {
+    let ours: Vec<&Resource> = of_kind(resources, BALANCER).filter(|it| it.is_marked()).collect();
+    for balancer in &ours {
         let groups = balancer.linked(Link::Uses).filter(|key| &*key.kind == TARGET_GROUP && theirs(key));
         needs.extend(groups.map(|group| (group.clone(), balancer.key.clone())));
     }
@@ -61,7 +63,7 @@ fn of_load_balancing(resources: &Resources) -> Needs {
     for group in of_kind(resources, SCALING_GROUP).filter(|it| theirs(&it.key)) {
         let classic = group.detail("classic-load-balancers").lines().map(|name| Key::new(CLASSIC_BALANCER, name));
         let targets: Vec<Key> = group.detail("target-groups").lines().map(|id| Key::new(TARGET_GROUP, id)).collect();
-        let fronts = of_kind(resources, BALANCER).filter(|it| it.linked(Link::Uses).any(|key| targets.contains(key)));
+        let fronts = ours.iter().filter(|it| it.linked(Link::Uses).any(|key| targets.contains(key)));
         let used = classic.chain(fronts.map(|it| it.key.clone())).chain(targets.iter().cloned());
         needs.extend(used.map(|key| (group.key.clone(), key)));
     }
@@ -96,6 +98,28 @@ fn of_zones(resources: &Resources) -> Needs {
     let delegations = of_kind(resources, RECORD)
         .filter(|it| it.detail("type") == "NS" && it.linked(Link::PartOf).any(|zone| is_ours(resources, zone)));
     delegations.filter_map(|record| Some((children.get(&record.name)?.key.clone(), record.key.clone()))).collect()
+}
+
+/// Without its TXT record, another cluster's external-dns would no longer update a record in our zone.
+fn of_records(resources: &Resources) -> Needs {
+    let theirs = resources.values().filter(|it| it.is_another_clusters() && !it.is_marked());
+    let their_addresses: HashSet<&String> = theirs.flat_map(|it| &it.addresses).collect();
+    let is_theirs = |record: &&Resource| {
+        record.points_at.iter().any(|value| their_addresses.contains(value))
+            || record.claims.iter().any(|claim| matches!(claim, Claim::Stranger(_)))
+    };
+    let mut needs = Needs::new();
+    for text in of_kind(resources, RECORD).filter(|it| it.detail("type") == "TXT") {
+        let described = text.linked(Link::Serves).filter_map(|key| resources.get(key)).filter(is_theirs);
+        needs.extend(described.map(|record| (record.key.clone(), text.key.clone())));
+    }
+    needs
+}
+
+/// An access point is of no use without the mount targets of its file system.
+fn of_file_systems(resources: &Resources) -> Needs {
+    let theirs = of_kind(resources, ACCESS_POINT).filter(|it| it.is_another_clusters() && !it.is_marked());
+    theirs.flat_map(|point| point.linked(Link::PartOf).map(|system| (point.key.clone(), system.clone()))).collect()
 }
 
 /// In a VPC that is not ours, an endpoint of an AWS service or a way to another network serves every cluster there.
