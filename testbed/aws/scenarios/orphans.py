@@ -209,6 +209,13 @@ def orphans_nodes_out_of_sight(world: World) -> None:
         name = f"by-{key[:4]}"
         remains(name)
         parts.instances(world, net.private[0], group, {key: name})
+    # These are hosted and have no nodes. Only a role says so.
+    for name, tags in (
+        ("hypershift", {"hypershift.openshift.io/infra-id": "hypershift"}),
+        ("kubermatic", {"owned-by.kubermatic.k8c.io/kubermatic": ""}),
+    ):
+        remains(name)
+        parts.role(world, f"{name}-operator", tags)
     # These never had a node or a network here.
     parts.role(world, "on-premises-dns", owned("on-premises"))
     extras.oidc_provider(world, "on-premises", owned("on-premises"))

@@ -22,6 +22,16 @@ pub(crate) const LAST_USED: &str = "last-used";
 const RECENT_SECONDS: i64 = 24 * 3600;
 pub(crate) const USED_RECENTLY: &str = "was used within a day";
 
+/// Keys that hold the name or id of a cluster whose control plane may be hosted.
+const HOSTED_KEYS: [&str; 5] = [
+    "hypershift.openshift.io/infra-id",
+    "rosa_cluster_id",
+    "rosa_cluster_name",
+    "api.openshift.com/id",
+    "hive.openshift.io/private-link-access-for",
+];
+const KUBERMATIC: &str = "owned-by.kubermatic.k8c.io/";
+
 /// What a cluster in another account, in another cloud or on premises can own here.
 #[rustfmt::skip]
 const USABLE_FROM_OUTSIDE: [&str; 16] = [
@@ -68,7 +78,10 @@ pub(crate) fn signs(resource: &Resource) -> Vec<(String, Sign)> {
             marked.iter().filter(|&&eks| is_eks_name_of(eks, capa) || (kind == names::EKS_CLUSTER && eks != capa));
         signs.extend(seconds.map(|&eks| (eks, Sign::AliasOf(capa.into()))));
     }
-    for &name in &marked {
+    // These name a hosted cluster also on what has no tag of ownership, such as its roles and issuer.
+    let by_value = HOSTED_KEYS.iter().filter_map(|key| resource.tags.get(*key)).map(String::as_str);
+    let by_key = resource.tags.keys().filter_map(|key| key.strip_prefix(KUBERMATIC));
+    for name in marked.iter().copied().chain(by_value).chain(by_key) {
         signs.extend(hosted(resource, name, owners.contains(name)).map(|why| (name, Sign::Hosted(why))));
     }
     if USABLE_FROM_OUTSIDE.contains(&kind) {
@@ -205,7 +218,7 @@ fn hosted(resource: &Resource, cluster: &str, owned: bool) -> Option<&'static st
         Some("it has the marks of HyperShift, whose control plane is hosted")
     } else if cluster.starts_with("shoot--") {
         Some("it has the name of a Gardener shoot, whose control plane is hosted")
-    } else if has_key(resource, &["owned-by.kubermatic.k8c.io/"]) {
+    } else if has_key(resource, &[KUBERMATIC]) {
         Some("it has the tags of Kubermatic, whose control plane is hosted")
     } else if has_key(resource, &["hive.openshift.io/"]) {
         Some("it has the tags of Hive, whose clusters may run in other accounts")
