@@ -169,6 +169,8 @@ fn policy(flags: &Decisions, mut policy: Policy) -> Policy {
     });
     policy.data = data.or(policy.data);
     add_missing(&mut policy.keep, flags.keep.iter().cloned());
+    // `KIND:ID` settles an id of the plan's that has come to fit several resources.
+    policy.adopt.retain(|id| !flags.adopt.iter().any(|flag| flag.split_once(':').is_some_and(|(_, its)| its == id)));
     add_missing(&mut policy.adopt, flags.adopt.iter().map(|id| id.trim().to_string()));
     policy.override_protection |= flags.override_protection;
     policy.unlink_foreign |= flags.unlink_foreign;

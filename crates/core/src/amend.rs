@@ -3,16 +3,13 @@
 
 use crate::{Blocker, Fix, Reason, Survey, shell_command};
 
-/// Ends the cause of a step that was given up on a time-out, a server's error or throttling. It is part of the text so
-/// that `why` gets it from the ledger.
-pub(crate) const TEMPORARY: &str = " (this may be temporary)";
-
 impl Survey {
     /// `rerun` is the command that the blocker's fixes were built on.
     pub(crate) fn amend(&self, mut blocker: Blocker, rerun: &[String]) -> Blocker {
         let at = self.plan.graph.find(&blocker.resource.key);
-        let detail = at.and_then(|at| self.plan.holds.causes[at].as_ref()).map_or("", |cause| &cause.detail);
-        if blocker.reason == Reason::Failing && detail.ends_with(TEMPORARY) {
+        let cause = at.and_then(|at| self.plan.holds.causes[at].as_ref());
+        let detail = cause.map_or("", |cause| &cause.detail);
+        if cause.is_some_and(|cause| cause.temporary) {
             let what = "wait until the service answers, or check the network, then run again".into();
             (blocker.waiting_helps, blocker.fixes) = (true, vec![Fix { what, command: Some(shell_command(rerun)) }]);
         } else if blocker.reason == Reason::Gap {

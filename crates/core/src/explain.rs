@@ -93,7 +93,7 @@ impl Explainer<'_> {
     /// How `--keep` and `--adopt` name this resource and no other. An incomplete listing may hide one of the same id.
     fn flag_value(&self, resource: &Resource) -> String {
         let shared = self.shared_ids.get_or_init(|| shared_ids(self.inventory)).contains(resource.id());
-        if shared || !self.inventory.gaps.is_empty() { resource.full_id() } else { resource.id().into() }
+        if shared || !self.inventory.gaps.is_empty() { resource.key.with_kind() } else { resource.id().into() }
     }
 
     /// A cluster of this name elsewhere may be someone else's, so these only show its plan.
@@ -226,6 +226,7 @@ fn explanation(root: &Root, resource: &Resource) -> String {
         Reason::UnknownKind => "it carries the cluster's mark, but decom cannot delete this kind".into(),
         Reason::Gap => format!("it is safe to touch only once {detail} answers"),
         Reason::Denied => format!("permission is denied for {detail}"),
+        Reason::Failing if root.cause.temporary => format!("a call keeps failing: {detail} (this may be temporary)"),
         Reason::Failing => format!("a call keeps failing: {detail}"),
         Reason::InUse => format!("the cloud says that it is in use, and no holder is in sight: {detail}"),
         Reason::ComesBack => "something that still runs keeps making resources for the cluster".into(),

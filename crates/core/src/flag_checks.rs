@@ -52,7 +52,7 @@ impl Survey {
             let fitting: Vec<&Resource> = self.listed().filter(|resource| resource.is_adopted_by(id)).collect();
             let kinds: BTreeSet<_> = fitting.iter().map(|resource| &resource.key.kind).collect();
             if kinds.len() > 1 || fitting.iter().filter(|resource| resource.has_id(id)).count() > 1 {
-                let choices: Vec<String> = fitting.iter().map(|it| format!("--adopt {}", it.full_id())).collect();
+                let choices: Vec<String> = fitting.iter().map(|it| format!("--adopt {}", it.key.with_kind())).collect();
                 let choices = choices.join(", ");
                 return Err(UsageError::new(format!("--adopt {id} fits several resources; say which: {choices}")));
             }
@@ -64,7 +64,7 @@ impl Survey {
                 let why = why.unwrap_or("it is borrowed");
                 return Err(UsageError::new(format!("--adopt {id} is refused for {}: {why}", borrowed.key)));
             }
-            resolved.extend(fitting.iter().map(|resource| resource.full_id()));
+            resolved.extend(fitting.iter().map(|resource| resource.key.with_kind()));
             resolved.extend(fitting.is_empty().then(|| id.clone()));
         }
         self.policy.adopt = resolved;

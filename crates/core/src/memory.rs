@@ -30,11 +30,14 @@ pub(crate) struct Remembered {
 pub(crate) struct Cause {
     pub reason: Reason,
     pub detail: String,
+    /// The step was given up on a time-out, a server's error or throttling.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub temporary: bool,
 }
 
 impl Cause {
     pub fn new(reason: Reason, detail: impl Into<String>) -> Self {
-        Self { reason, detail: detail.into() }
+        Self { reason, detail: detail.into(), temporary: false }
     }
 }
 

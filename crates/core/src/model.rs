@@ -19,6 +19,11 @@ impl Key {
     pub fn new(kind: &str, id: &str) -> Self {
         Self { kind: kind.into(), id: id.into() }
     }
+
+    /// `kind:id`, which `--keep` and `--adopt` take for this resource and no other.
+    pub(crate) fn with_kind(&self) -> String {
+        format!("{}:{}", self.kind, self.id)
+    }
 }
 
 impl fmt::Display for Key {
@@ -270,11 +275,6 @@ impl Resource {
 
     pub(crate) fn looks_like_ours(&self) -> bool {
         self.claims.iter().any(|claim| matches!(claim, Claim::Lookalike(_)))
-    }
-
-    /// `kind:id`, which fits no other resource.
-    pub(crate) fn full_id(&self) -> String {
-        format!("{}:{}", self.key.kind, self.key.id)
     }
 
     /// Whether it can make new resources for as long as it lives.

@@ -175,7 +175,7 @@ def orphans_suspects(world: World) -> None:
 
 @scenario
 def orphans_nodes_out_of_sight(world: World) -> None:
-    """Clusters whose nodes have no tag of theirs, or are outside the account. Only the one long unused is deleted."""
+    """Clusters whose nodes have no tag of theirs, or are outside the account. Only those that are gone are deleted."""
     net, iam = extras.vpc(world, {}), census.backend("iam", world.region)
     group, now = parts.security_group(world, net, "plain", {}), datetime.now(UTC).replace(tzinfo=None)
 
@@ -193,6 +193,8 @@ def orphans_nodes_out_of_sight(world: World) -> None:
     long_ago = now - timedelta(days=3)
     with world.doomed():
         principals("unused", long_ago, long_ago)
+        # An earlier sweep deleted all that showed that this one ran here.
+        extras.snapshot(world, owned("half-swept") | {"decom/orphan-since": f"{long_ago:%Y-%m-%dT%H:%M:%SZ}"})
     principals("role-in-use", now, long_ago)
     principals("key-in-use", long_ago, now)
     parts.instances(world, net.private[0], parts.security_group(world, net, "nodes", remains("by-group")), {})

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::amend::TEMPORARY;
 use crate::memory::Cause;
 use crate::pacer::{PATIENCE, backoff};
 use crate::plan::Task;
@@ -70,8 +69,7 @@ impl Retry {
         match self.fault.class {
             FaultClass::Denied => Cause::new(Reason::Denied, &self.fault.call),
             FaultClass::InUse => Cause::new(Reason::InUse, self.fault.to_string()),
-            _ if self.fault.passes() => Cause::new(Reason::Failing, format!("{}{TEMPORARY}", self.fault)),
-            _ => Cause::new(Reason::Failing, self.fault.to_string()),
+            _ => Cause { temporary: self.fault.passes(), ..Cause::new(Reason::Failing, self.fault.to_string()) },
         }
     }
 }

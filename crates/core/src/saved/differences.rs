@@ -2,7 +2,7 @@
 
 use super::{Binding, SavedPlan};
 use crate::plan::Task;
-use crate::{Action, Blocker, Fix, Keep, Key, Named, Reason, Survey, Verdict, shell_command};
+use crate::{Action, Blocker, Fix, Keep, Named, Reason, Survey, Verdict, shell_command};
 
 /// How a plan that was read from a file binds a run.
 #[derive(Clone, Debug, Default)]
@@ -60,7 +60,7 @@ impl Survey {
         let binding = Binding::new(old, &self.inventory);
         let graph = &self.plan.graph;
         let removed = graph.indices().filter(|&at| self.plan.is_left(at) && binding.was_removed(&graph[at].key));
-        let keeps: Vec<Keep> = removed.filter_map(|at| keep_word(&graph[at].key).parse().ok()).collect();
+        let keeps: Vec<Keep> = removed.filter_map(|at| graph[at].key.with_kind().parse().ok()).collect();
         self.policy.keep.extend(keeps);
         self.replan();
         let (plan, graph) = (&self.plan, &self.plan.graph);
@@ -76,7 +76,7 @@ impl Survey {
         let Some(new_plan) = binding.new_plan_command() else { return };
         let (rerun, key) = (shell_command(rerun), &blocker.resource.key);
         if blocker.reason == Reason::NotInPlan && binding.was_removed(key) {
-            let command = format!("{rerun} {}", shell_command(&["--keep", &keep_word(key)]));
+            let command = format!("{rerun} {}", shell_command(&["--keep", &key.with_kind()]));
             blocker.fixes = vec![Fix { what: "keep it on purpose".into(), command: Some(command) }];
             return;
         }
@@ -93,9 +93,4 @@ impl Survey {
             *fix = Fix { what, command: Some(format!("{new_plan}{flags}")) };
         }
     }
-}
-
-/// What `--keep` takes for this resource and no other.
-fn keep_word(key: &Key) -> String {
-    format!("{}:{}", key.kind, key.id)
 }

@@ -13,7 +13,7 @@ use super::{Sign, Site};
 use crate::plan::Plan;
 use crate::{Fault, Resource, State, Verdict};
 
-const TAG: &str = "decom/orphan-since";
+pub(super) const TAG: &str = "decom/orphan-since";
 
 pub(super) fn cluster_in_key(key: &str) -> Option<&str> {
     key.strip_prefix(TAG)?.strip_prefix('/')

@@ -95,6 +95,7 @@ fn rerun(command: &str, identity: &Identity, names: &Names, policy: &Policy) -> 
     let Identity { provider, account, region, .. } = identity;
     let words = ["decom", command, "--provider", provider, "--cluster", &names.name, "--region", region];
     // Outside a sweep, `--data delete` also deletes what an earlier run kept.
-    let keep = (policy.data == Some(DataChoice::Delete)).then(|| ["--keep".into(), format!("tag:{KEPT_DATA_TAG}")]);
+    let may_delete_data = policy.data.map_or(command == "destroy", |choice| choice == DataChoice::Delete);
+    let keep = may_delete_data.then(|| ["--keep".into(), format!("tag:{KEPT_DATA_TAG}")]);
     words.into_iter().chain(["--account", account]).map(String::from).chain(keep.into_iter().flatten()).collect()
 }

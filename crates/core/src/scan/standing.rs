@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Sign;
 use super::abroad::Abroad;
 use super::grouping::Sighting;
+use super::{Sign, clock};
 use crate::plan::homes;
 use crate::{Claim, Key, Link, Named, Resource, Survey, Target, Trait, Verdict};
 
@@ -75,9 +75,10 @@ pub(super) fn rule(sighting: &Sighting, survey: &Survey, abroad: &Abroad, partly
     Ruling { standing, reason, alive, certain }
 }
 
+/// Only an orphan is given the time of its death, so that tag stands in for what an earlier sweep has deleted.
 fn ran_in_account(sighting: &Sighting) -> bool {
     let usable: HashSet<&Key> = sighting.with(|sign| *sign == Sign::UsableFromOutside).map(|it| &it.key).collect();
-    sighting.marked().any(|it| !usable.contains(&it.key))
+    sighting.marked().any(|it| !usable.contains(&it.key) || it.tags.contains_key(clock::TAG))
 }
 
 /// What runs, short of a control plane.

@@ -33,7 +33,7 @@ const BORROWED_BY_GROUPS: [&str; 5] =
 pub async fn doubt(state: &State, plan: &Report, confirmed: bool) -> Result<Option<String>, Fault> {
     let owned = || plan.resources.iter().filter(|it| it.verdict == Verdict::Ours).map(|it| &it.resource.key);
     let owns = |kinds: &[&str]| owned().any(|key| kinds.contains(&&*key.kind));
-    if state.has_only_specs() && owns(&BORROWED_BY_GROUPS) && !owns(&NODES) {
+    if state.has_only_specs() && owns(&BORROWED_BY_GROUPS) && !owns(&NODES) && !owns(&["vpc", "launch-template"]) {
         return Ok(Some(
             "only specs are left of it, so what has the cluster's tags may be what a removed instance group borrowed; \
              if an earlier run deleted the cluster, finish with --unregister"
