@@ -97,7 +97,8 @@ def kops_borrowed(world: World) -> None:
     net = parts.network(world, {**clusters.owned(NAME), "KubernetesCluster": NAME}, zones=1)
     doomed_kops(world, net)
     parts.tag(world, net.public[0], {f"kubernetes.io/cluster/{NAME}": "shared"})
-    world.expect_untagged(net.public[0], f"kubernetes.io/cluster/{NAME}")
+    for key in (f"kubernetes.io/cluster/{NAME}", "KubernetesCluster"):
+        world.expect_untagged(net.public[0], key)
     store(world, spec(NAME, world.region, [f"id: {subnet}" for subnet in net.public + net.private], net.vpc))
     world.must_name += [net.vpc, "only borrowed"]
 

@@ -11,6 +11,7 @@ from forking import run_test_bed
 from formats import check_output
 
 TESTBED = Path(__file__).resolve().parent.parent
+KUBE_CLOUDS = TESTBED / "tests/kube_clouds.py"
 TIME_SCALE = 0.05
 # The tag index trails by 1 s at that scale, so a shorter quiet time could prove nothing.
 DESTROY = ["destroy", "{target}", "--yes", "--settle", "1s"]

@@ -9,12 +9,10 @@ import sys
 from http.client import HTTPSConnection
 from pathlib import Path
 
-from harness import TESTBED, run_aws
+from harness import KUBE_CLOUDS, TESTBED, run_aws
 from inside import Account
 
 from kube.api import Api
-
-CLOUDS = Path(__file__).with_name("kube_clouds.py")
 
 
 def kubeconfig():
@@ -36,7 +34,7 @@ def run_steps(decom, steps, scenario, cloud="empty", clean=False):
     inner = ["env", f"PYTHONPATH={TESTBED}", sys.executable, __file__, steps.__module__, steps.__name__, decom]
     scenario, *options = scenario.split()
     bed = [sys.executable, "-m", "kube", scenario, *options]
-    run = run_aws(cloud, [*bed, "--", *inner], extra_scenarios=CLOUDS, timeout=400)
+    run = run_aws(cloud, [*bed, "--", *inner], extra_scenarios=KUBE_CLOUDS, timeout=400)
     # What is doomed may stay on purpose, so neither bed's own status is the test's.
     verdicts = [json.loads(line) for line in run.output.splitlines() if '"doomed": ' in line and scenario in line]
     assert len(verdicts) == 1, run.report()

@@ -6,8 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import run_aws, shell
-from kube_steps import CLOUDS
+from harness import KUBE_CLOUDS, run_aws, shell
 
 KUBE = "--provider kubernetes"
 SWEEP = f'"$DECOM" sweep {KUBE} --yes --release-finalizers'
@@ -21,7 +20,7 @@ def run_kube(decom, scenario, *steps, cloud="empty", read_only=True):
         f'{line}\nstatus=$?; [ $status = {want} ] || echo "WRONG STATUS $status"\n' for line, want in steps
     )
     command = [sys.executable, "-m", "kube", scenario, "--", *shell(script + "exit $status", decom)]
-    run = run_aws(cloud, command, read_only=read_only, extra_scenarios=CLOUDS, timeout=400)
+    run = run_aws(cloud, command, read_only=read_only, extra_scenarios=KUBE_CLOUDS, timeout=400)
     run.assert_passed()
     assert run.exit == 0 and "WRONG STATUS" not in run.output, run.report()
     return run.output

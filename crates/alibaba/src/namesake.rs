@@ -96,7 +96,8 @@ impl OtherRegions {
         let claimed: Vec<&Arc<Resource>> = inventory.resources.values().filter(|it| is_claimed(it)).collect();
         let roles: Vec<String> = claimed.iter().filter(|it| &*it.key.kind == ROLE).map(|it| it.id().into()).collect();
         // A unique name needs no search, unless the region itself may be wrong.
-        if !claimed.is_empty() && !(cloud.cluster.unique && is_here) {
+        let is_placed = cloud.cluster.unique && is_here;
+        if !claimed.is_empty() && !is_placed {
             let nodes = self.nodes.get_or_try_init(|| self.search(cloud, |region| nodes(cloud, region))).await?;
             inventory.same_name_regions = found(Some(nodes)).into_iter().map(|(region, _)| region.into()).collect();
             inventory.same_name_regions.dedup();
