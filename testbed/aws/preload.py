@@ -21,7 +21,7 @@ for service in SERVICES:
     get_service_model(service)
     create_backend_app(service)  # type: ignore[arg-type]
     # The client is never used. Making it fills the default session's cache of API models.
-    boto3.client(service, "us-east-1", aws_access_key_id="test", aws_secret_access_key="test")  # type: ignore[call-overload]
+    boto3.client(service, "us-east-1", aws_access_key_id="test", aws_secret_access_key="test")
 
 gc.freeze()
 gc.enable()
