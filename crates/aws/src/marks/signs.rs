@@ -255,14 +255,21 @@ mod tests {
             ("kubernetes.io/cluster/a", "1"),
             ("karpenter.sh/discovery", "a"),
             ("k8s.io/cluster-autoscaler/a", "owned"),
-            ("rosa_cluster_name", "a"),
             ("api.openshift.com/name", "a"),
-            ("hypershift.openshift.io/infra-id", "a"),
             ("giantswarm.io/cluster", "a"),
             ("ClusterName", "a"),
         ] {
             assert_eq!(read(names::INSTANCE, "i-1", &[tag]), [("a".into(), Sign::Life)]);
             assert_eq!(read(names::SUBNET, "subnet-1", &[tag]), []);
+        }
+    }
+
+    #[test]
+    fn a_hosted_clusters_own_tag_counts_on_any_resource() {
+        for tag in [("rosa_cluster_name", "a"), ("hypershift.openshift.io/infra-id", "a")] {
+            assert!(read(names::INSTANCE, "i-1", &[tag]).contains(&("a".into(), Sign::Life)));
+            let signs = read(names::SUBNET, "subnet-1", &[tag]);
+            assert!(matches!(&signs[..], [(name, Sign::Hosted(_))] if name == "a"), "{signs:?}");
         }
     }
 
